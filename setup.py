@@ -1,0 +1,19 @@
+"""Ships the configs and tools inside the package, where `config_path` and mim look for them."""
+
+from pathlib import Path
+from shutil import copyfile, copytree, ignore_patterns
+
+from setuptools import setup
+from setuptools.command.build_py import build_py
+
+
+class BuildWithConfigs(build_py):
+    def run(self) -> None:
+        super().run()
+        target = Path(self.build_lib, "mvgeo_plugin", ".mim")
+        for folder in ("configs", "tools"):
+            copytree(folder, target / folder, ignore=ignore_patterns("__pycache__"), dirs_exist_ok=True)
+        copyfile("model-index.yml", target / "model-index.yml")
+
+
+setup(cmdclass={"build_py": BuildWithConfigs})
