@@ -1,0 +1,26 @@
+"""Geometry-aware, multi-view perception for MMEngine.
+
+Importing the package makes its components buildable by name and lets MMEngine's checkpoints load
+with `weights_only` on. It imports no toolbox.
+"""
+
+from importlib import import_module
+from types import ModuleType
+
+from .engine.checkpoints import allow_mmengine_checkpoints
+from .paths import config_path
+from .registry import register_components
+
+__version__ = "0.1.0"
+__all__ = ["config_path"]
+
+_SUBPACKAGES = ("geometry", "multiview")
+
+register_components()
+allow_mmengine_checkpoints()
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name in _SUBPACKAGES:
+        return import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

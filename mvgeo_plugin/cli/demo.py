@@ -1,0 +1,31 @@
+"""Train on synthetic data for about a minute, then print scores and write pictures."""
+
+import argparse
+from pathlib import Path
+
+from mmengine.config import Config
+
+from ..paths import CONFIGS, config_path
+from .options import build_runner, move_data_root
+from .test import turn_on_drawing
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("method", choices=sorted(path.parent.name for path in CONFIGS.glob("*/demo.py")))
+    parser.add_argument("--work-dir", help="where everything goes (default: work_dirs/<method>_demo)")
+
+
+def run(args: argparse.Namespace) -> None:
+    work_dir = Path(args.work_dir or f"work_dirs/{args.method}_demo")
+    config = Config.fromfile(config_path(f"{args.method}/demo.py"))
+    config.work_dir = str(work_dir)
+    move_data_root(config, str(work_dir / "data"))
+    turn_on_drawing(config, str(work_dir / "pictures"))
+
+    runner = build_runner(config)
+    runner.train()
+    scores = runner.test()
+    print("\nScores on unseen data, in percent:")
+    for name, value in scores.items():
+        print(f"  {name:<16}{value:6.1f}")
+    print(f"Pictures: {work_dir / 'pictures'}")

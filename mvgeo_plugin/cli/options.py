@@ -1,0 +1,78 @@
+"""The flags that several commands share, and their effect on a config."""
+
+import argparse
+import os
+from pathlib import Path
+from typing import Any
+
+from mmengine.config import Config, DictAction
+from mmengine.registry import RUNNERS
+from mmengine.runner import Runner
+
+from ..engine.runner import SafeRunner
+from ..paths import CONFIGS
+
+_DATA_SECTIONS = ("train_dataloader", "val_dataloader", "test_dataloader", "val_evaluator", "test_evaluator")
+
+
+def add_config_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("config", help="a config file, or the name of a shipped one, such as mvot/demo.py")
+    parser.add_argument("--data-root", help="the dataset's folder, in place of the config's")
+    parser.add_argument(
+        "--cfg-options", nargs="+", action=DictAction, metavar="KEY=VALUE", help="override config entries"
+    )
+
+
+def add_runner_arguments(parser: argparse.ArgumentParser) -> None:
+    add_config_arguments(parser)
+    parser.add_argument("--work-dir", help="where logs and checkpoints go (default: work_dirs/<config name>)")
+    parser.add_argument("--launcher", choices=["none", "pytorch", "slurm", "mpi"], default="none")
+    parser.add_argument("--local_rank", "--local-rank", type=int, default=0, help=argparse.SUPPRESS)
+
+
+def _moved(value: Any, old_root: str | None, new_root: str) -> Any:
+    if isinstance(value, dict):
+        return {
+            key: new_root if key == "data_root" else _moved(item, old_root, new_root)
+            for key, item in value.items()
+        }
+    if isinstance(value, list):
+        return [_moved(item, old_root, new_root) for item in value]
+    # Stock configs build paths such as an evaluator's `ann_file` from their `data_root`.
+    if old_root and isinstance(value, str) and value.startswith(old_root.rstrip("/") + "/"):
+        return new_root + value.removeprefix(old_root.rstrip("/") + "/")
+    return value
+
+
+def move_data_root(config: Config, data_root: str) -> None:
+    """Points every dataset and evaluator of the config at another folder."""
+    new_root = data_root.rstrip("/") + "/"
+    for section in _DATA_SECTIONS:
+        if section in config:
+            config[section] = _moved(config[section], config.get("data_root"), new_root)
+    config.data_root = new_root
+
+
+def load_config(args: argparse.Namespace) -> Config:
+    path = next((path for path in (Path(args.config), CONFIGS / args.config) if path.is_file()), None)
+    if path is None:
+        raise FileNotFoundError(f"No config file {args.config}")
+    config = Config.fromfile(path)
+    options = args.cfg_options or {}
+    data_root = args.data_root or options.pop("data_root", None)
+    if data_root:
+        move_data_root(config, str(data_root))
+    config.merge_from_dict(options)
+    return config
+
+
+def load_runner_config(args: argparse.Namespace) -> Config:
+    config = load_config(args)
+    os.environ.setdefault("LOCAL_RANK", str(args.local_rank))
+    config.launcher = args.launcher
+    config.work_dir = args.work_dir or config.get("work_dir") or f"work_dirs/{Path(args.config).stem}"
+    return config
+
+
+def build_runner(config: Config) -> Runner:
+    return RUNNERS.build(config) if "runner_type" in config else SafeRunner.from_cfg(config)

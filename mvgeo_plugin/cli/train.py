@@ -1,0 +1,43 @@
+"""Train a model."""
+
+import argparse
+from pathlib import Path
+
+from mmengine.device import get_device
+
+from ..engine.checkpoints import latest_checkpoint
+from .options import add_runner_arguments, build_runner, load_runner_config
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_runner_arguments(parser)
+    parser.add_argument(
+        "--resume",
+        nargs="?",
+        const="auto",
+        metavar="PATH",
+        help="continue from a checkpoint (bare: the latest)",
+    )
+    parser.add_argument("--amp", action="store_true", help="train in mixed precision, on a GPU")
+    parser.add_argument("--auto-scale-lr", action="store_true", help="scale the learning rate with the batch")
+
+
+def run(args: argparse.Namespace) -> None:
+    config = load_runner_config(args)
+    if args.amp:
+        if get_device() == "cpu":
+            raise ValueError("--amp needs a GPU, and none was found. Leave the flag out.")
+        config.optim_wrapper.type = "AmpOptimWrapper"
+        config.optim_wrapper.setdefault("loss_scale", "dynamic")
+    if args.auto_scale_lr:
+        if "base_batch_size" not in config.get("auto_scale_lr", {}):
+            raise ValueError("--auto-scale-lr needs `auto_scale_lr = dict(base_batch_size=N)` in the config.")
+        config.auto_scale_lr.enable = True
+    if args.resume:
+        checkpoint = latest_checkpoint(Path(config.work_dir)) if args.resume == "auto" else args.resume
+        # With nothing to resume, the config's own `load_from` still holds.
+        if checkpoint:
+            config.resume, config.load_from = True, str(checkpoint)
+        else:
+            print(f"No checkpoint in {config.work_dir} to resume from: starting afresh.")
+    build_runner(config).train()

@@ -1,0 +1,1 @@
+"""What every family needs from MMEngine's runner."""

@@ -1,0 +1,93 @@
+"""Loading MMEngine's checkpoints without running code from them."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from pickle import UnpicklingError
+from typing import Any
+
+import numpy as np
+import torch
+from mmengine.config import ConfigDict
+from mmengine.logging import HistoryBuffer
+from mmengine.optim.scheduler import OneCycleParamScheduler
+
+# MMEngine pickles these methods, and pickle stores a method as a call of getattr.
+_PICKLED_METHODS = {
+    HistoryBuffer: ("min", "max", "current", "mean"),
+    OneCycleParamScheduler: ("_annealing_cos", "_annealing_linear"),
+}
+
+
+def _pickled_method(owner: Any, name: str) -> Callable[..., Any]:
+    """Stands in for getattr, which would open the way to any code."""
+    if not (isinstance(owner, type) and name in _PICKLED_METHODS.get(owner, ())):
+        raise UnpicklingError(f"Unsupported global: GLOBAL getattr({owner!r},{name!r})")
+    return getattr(owner, name)
+
+
+def allow_mmengine_checkpoints() -> None:
+    """Lets `torch.load(weights_only=True)` read the plain data that MMEngine stores beside weights."""
+    numpy_helpers = {"_reconstruct": np.empty(0).__reduce__()[0], "scalar": np.float64().__reduce__()[0]}
+    allowed: list[Any] = [
+        *_PICKLED_METHODS,
+        (_pickled_method, "builtins.getattr"),
+        ConfigDict,
+        bytes,
+        np.ndarray,
+        np.dtype,
+        *{type(np.dtype(code)) for code in "?bBhHiIlLqQefdSU"},
+        # Under both names, so that files cross between NumPy 1 and 2.
+        *(
+            (helper, f"numpy.{core}.multiarray.{name}")
+            for name, helper in numpy_helpers.items()
+            for core in ("core", "_core")
+        ),
+    ]
+    torch.serialization.add_safe_globals(allowed)
+
+
+@contextmanager
+def explaining_refusal(filename: str) -> Iterator[None]:
+    """Replaces torch's message about a checkpoint, which advises turning the protection off."""
+    try:
+        yield
+    except (UnpicklingError, EOFError) as error:
+        found = re.search(r"GLOBAL (\S+)", str(error))
+        cause = f"it carries code ({found[1]})" if found else "it is damaged, or carries code"
+        raise ValueError(f"{filename} is refused: {cause}. Only weights and plain data load.") from None
+    except RuntimeError as error:
+        if "PytorchStreamReader" not in str(error):
+            raise
+        raise ValueError(f"{filename} is damaged or incomplete.") from None
+
+
+def require_all_weights(model: torch.nn.Module, checkpoint: dict[str, Any], filename: str) -> None:
+    """Refuses a checkpoint that leaves weights at random, which MMEngine only warns of."""
+    stored = checkpoint.get("state_dict", checkpoint)
+    shapes = {name.removeprefix("module."): getattr(value, "shape", None) for name, value in stored.items()}
+    unset = [
+        name
+        for name, weight in model.named_parameters()
+        if shapes.get(name.removeprefix("module.")) != weight.shape
+    ]
+    if unset:
+        raise ValueError(
+            f"{filename} does not fit this config: {len(unset)} weights are absent or of another shape, "
+            f"such as {unset[0]}."
+        )
+
+
+def latest_checkpoint(work_dir: Path) -> Path | None:
+    """The checkpoint from which training in this folder continues, if there is one."""
+    pointer = work_dir / "last_checkpoint"
+    if pointer.is_file():
+        named = Path(pointer.read_text().strip())
+        # A folder that was copied or moved holds its own file of that name.
+        for candidate in (work_dir / named.name, named):
+            if candidate.is_file():
+                return candidate
+    # MMEngine writes the pointer in place, after the checkpoint, so a kill can leave it empty or absent.
+    saved = [*work_dir.glob("epoch_*.pth"), *work_dir.glob("iter_*.pth")]
+    return max(saved, key=lambda path: path.stat().st_mtime, default=None)

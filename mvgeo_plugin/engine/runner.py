@@ -1,0 +1,59 @@
+"""MMEngine's runner, made to work on CPU ranks and to survive a kill."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from mmengine.device import get_device
+from mmengine.dist import is_distributed, master_only
+from mmengine.hooks import CheckpointHook
+from mmengine.model import is_model_wrapper, revert_sync_batchnorm
+from mmengine.runner import Runner
+
+from ..files import atomic_path
+from .checkpoints import explaining_refusal
+from .distributed import start_cpu_ranks
+
+
+class SafeRunner(Runner):
+    """Runs any MMEngine config. `tools/train.py` and `tools/test.py` use it."""
+
+    def setup_env(self, env_cfg: dict[str, Any]) -> None:
+        if self.distributed and get_device() == "cpu" and not is_distributed():
+            options = env_cfg.get("dist_cfg", {})
+            start_cpu_ranks(self.launcher, options.get("port"), options.get("timeout"))
+        super().setup_env(env_cfg)
+
+    def wrap_model(self, model_wrapper_cfg: dict[str, Any] | None, model: torch.nn.Module) -> torch.nn.Module:
+        if self.distributed and get_device() == "cpu" and not is_model_wrapper(model):
+            model = revert_sync_batchnorm(model)
+            self.cfg.pop("sync_bn", None)
+            defaults = {
+                "broadcast_buffers": False,
+                "find_unused_parameters": self.cfg.get("find_unused_parameters", False),
+            }
+            model_wrapper_cfg = {**(model_wrapper_cfg or defaults), "device_ids": None}
+        return super().wrap_model(model_wrapper_cfg, model)
+
+    def register_hook(self, hook: Any, priority: Any = None) -> None:
+        super().register_hook(hook, priority)
+        for registered in self.hooks:
+            # The hook deletes before it writes: with one kept, there would be a moment with none.
+            if isinstance(registered, CheckpointHook) and registered.max_keep_ckpts == 1:
+                registered.max_keep_ckpts = 2
+
+    @master_only
+    def save_checkpoint(self, out_dir: str, filename: str, *args: Any, **kwargs: Any) -> None:
+        if "://" in out_dir:  # Object stores have no half-written files.
+            super().save_checkpoint(out_dir, filename, *args, **kwargs)
+            return
+        with atomic_path(Path(out_dir, filename)) as partial:
+            super().save_checkpoint(str(partial.parent), partial.name, *args, **kwargs)
+
+    def load_checkpoint(self, filename: str, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        with explaining_refusal(filename):
+            checkpoint = super().load_checkpoint(filename, *args, **kwargs)
+        # MMEngine never writes this key, but `resume` would execute its text.
+        if self._resume and "config" in checkpoint.get("meta", {}):
+            raise ValueError(f"{filename} is refused: it carries code in meta['config'].")
+        return checkpoint

@@ -1,0 +1,73 @@
+"""Every component that a config can name.
+
+Each name stands in one of MMEngine's root registries, which all toolboxes' registries fall back on, as a
+factory that imports the component's module on first use.
+"""
+
+from collections.abc import Callable
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+from mmengine.registry import DATASETS, HOOKS, INFERENCERS, METRICS, MODELS, TRANSFORMS, VISUALIZERS, Registry
+from mmengine.utils import ManagerMixin
+
+COMPONENTS: dict[Registry, dict[str, tuple[str, ...]]] = {
+    MODELS: {
+        "multiview.backbones": ("TimmFeatures", "FrozenBackbone"),
+        "multiview.detector": ("MultiViewDetector",),
+        "multiview.fusion": ("ConcatFusion", "PooledFusion"),
+        "multiview.heads": ("MVOTHead", "GroundMSEHead", "GroundFocalHead"),
+        "multiview.layers": ("ConvStack",),
+        "multiview.losses": ("MVOTLoss",),
+        "multiview.preprocessor": ("MultiViewDataPreprocessor",),
+        "multiview.projection": ("GroundProjector",),
+    },
+    DATASETS: {
+        "multiview.datasets": ("TerraceDataset", "WildtrackDataset", "MultiviewXDataset"),
+        "multiview.synthetic": ("SyntheticTerraceDataset",),
+    },
+    TRANSFORMS: {"multiview.transforms": ("LoadViews", "SampleCameras", "PackViews")},
+    METRICS: {"multiview.metrics": ("LocalizationMetric",)},
+    VISUALIZERS: {"multiview.visualizer": ("MultiViewVisualizer",)},
+    HOOKS: {"engine.hooks": ("DrawPredictionsHook",)},
+    INFERENCERS: {},
+}
+
+_TOOLBOXES = ("mmdet", "mmdet3d", "mmpretrain")
+
+
+def _require_toolbox(toolbox: str, component: str) -> None:
+    missing = [name for name in ("mmcv", toolbox) if find_spec(name) is None]
+    if missing:
+        raise ModuleNotFoundError(
+            f"{component} needs {' and '.join(missing)}. In mvgeo_plugin's checkout, run "
+            f"`tools/setup_env.sh full`; elsewhere, `mim install mmcv==2.1.0 {toolbox}`."
+        )
+
+
+def build_model(config: dict[str, Any]) -> Any:
+    """Builds a module from a config, whose type may carry a toolbox's prefix, as in `mmdet.ResNet`."""
+    toolbox = str(config.get("type")).partition(".")[0]
+    if toolbox in _TOOLBOXES:
+        _require_toolbox(toolbox, config["type"])
+        # The scope also finds the bare names that the toolbox's module builds inside itself.
+        config = {"_scope_": toolbox, **config}
+    return MODELS.build(config)
+
+
+def _factory(module: str, name: str) -> Callable[..., Any]:
+    def build(*args: Any, **kwargs: Any) -> Any:
+        component = getattr(import_module(f"{__package__}.{module}"), name)
+        create = component.get_instance if issubclass(component, ManagerMixin) else component
+        return create(*args, **kwargs)
+
+    build.__name__ = build.__qualname__ = name
+    return build
+
+
+def register_components() -> None:
+    for registry, modules in COMPONENTS.items():
+        for module, names in modules.items():
+            for name in names:
+                registry.register_module(name, module=_factory(module, name))
