@@ -1,0 +1,130 @@
+"""Calibration files and folders, read into cameras."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from ..files import PathLike, list_files
+from .cameras import Camera, PinholeCamera
+from .opencv_storage import read_storage
+
+_METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}
+_SUFFIXES = (".xml", ".yaml", ".yml", ".json")
+# Each parameter's names in the wild, in lower case and without underscores.
+_NAMES = {
+    "camera_matrix": ("cameramatrix", "intrinsicmatrix", "intrinsics", "k", "mtx"),
+    "distortion": ("distortioncoefficients", "distortion", "distcoeffs", "distcoeff", "dist", "d"),
+    "rotation": ("rvec", "rotation", "rotationmatrix", "r"),
+    "translation": ("tvec", "translation", "t"),
+}
+
+
+def metres_per(unit: str) -> float:
+    if str(unit).lower() not in _METRES:
+        raise ValueError(f"unit must be one of {', '.join(_METRES)}, got {unit!r}")
+    return _METRES[unit.lower()]
+
+
+def _pick_parameters(entries: dict[str, Any]) -> dict[str, np.ndarray]:
+    found = {}
+    for key, value in entries.items():
+        for parameter, names in _NAMES.items():
+            if str(key).lower().replace("_", "") in names:
+                if parameter in found:
+                    raise ValueError(f"{parameter} is given twice, the second time as {key!r}")
+                try:
+                    found[parameter] = np.array(value, dtype=np.float64).ravel()
+                except (TypeError, ValueError):
+                    raise ValueError(f"{key} must hold numbers, got {value!r}") from None
+    return found
+
+
+def camera_from_entries(entries: dict[str, Any], name: str, unit: str = "m") -> Camera:
+    """A camera from a calibration's named values, whose translation is in `unit`."""
+    found = _pick_parameters(entries)
+    matrix, rotation, translation = (found.get(key) for key in ("camera_matrix", "rotation", "translation"))
+    if matrix is None or matrix.size != 9:
+        raise ValueError(f"a camera_matrix of 9 numbers is needed; the keys are {list(entries)}")
+    if (rotation is None) != (translation is None):
+        raise ValueError("a pose needs both rvec and tvec")
+    if rotation is not None and translation is not None:
+        if rotation.size not in (3, 9):
+            raise ValueError(f"rvec must have 3 numbers, or 9 for a matrix, got {rotation.tolist()}")
+        rotation = cv2.Rodrigues(rotation)[0] if rotation.size == 3 else rotation.reshape(3, 3)
+        translation = translation * metres_per(unit)
+    return PinholeCamera(matrix.reshape(3, 3), found.get("distortion"), rotation, translation, name)
+
+
+def read_camera(files: Sequence[Path], name: str, unit: str = "m") -> Camera:
+    """One camera from the files that hold its parameters between them."""
+    entries = {key: value for file in files for key, value in read_storage(file).items()}
+    try:
+        return camera_from_entries(entries, name, unit)
+    except ValueError as error:
+        raise ValueError(f"{' and '.join(map(str, files))}: {error}") from None
+
+
+def _by_camera(folder: Path) -> dict[str, Path]:
+    files: dict[str, Path] = {}
+    for file in list_files(folder, _SUFFIXES):
+        name = re.sub(r"^(in|ex)tr(insics?)?[_-]", "", file.stem, flags=re.IGNORECASE)
+        if files.setdefault(name, file) != file:
+            raise ValueError(f"{files[name]} and {file} both describe camera {name!r}")
+    if not files:
+        raise ValueError(f"{folder} holds no calibration file ({', '.join(_SUFFIXES)})")
+    return files
+
+
+def _camera_files(path: Path) -> dict[str, list[Path]]:
+    if not path.is_dir():
+        return {path.stem: [path]}
+    if (path / "calibrations").is_dir():
+        return _camera_files(path / "calibrations")
+    if not (path / "extrinsic").is_dir():
+        return {name: [file] for name, file in _by_camera(path).items()}
+    # Wildtrack's images are undistorted already, and intrinsic_zero describes them.
+    folder = path / ("intrinsic_zero" if (path / "intrinsic_zero").is_dir() else "intrinsic")
+    intrinsics, extrinsics = _by_camera(folder), _by_camera(path / "extrinsic")
+    if unpaired := intrinsics.keys() ^ extrinsics.keys():
+        raise ValueError(
+            f"{path}: only one of {folder.name}/ and extrinsic/ has a file for {sorted(unpaired)}"
+        )
+    return {name: [intrinsics[name], extrinsics[name]] for name in intrinsics}
+
+
+def face_the_ground(cameras: Sequence[Camera], negative_depth: bool | None = None) -> list[Camera]:
+    """Turns round the cameras of a calibration in which what they see has negative depth.
+
+    A left-handed world, calibrated with proper rotations, gives such cameras (MultiviewX). Read as it
+    stands, each of them would look at the sky, upside down. Unless told, that is how they are recognised.
+    """
+    if negative_depth is None:
+        away = np.array([(camera.rotation[1:, 2] * camera.centre[2]).tolist() for camera in cameras])
+        negative_depth = bool((away[:, 1] > 0).all() and away[:, 0].mean() > 0)
+    if not negative_depth:
+        return list(cameras)
+    return [
+        PinholeCamera(
+            camera.camera_matrix, camera.distortion, -camera.rotation, -camera.translation, camera.name
+        )
+        for camera in cameras
+    ]
+
+
+def load_cameras(path: PathLike, unit: str = "m", negative_depth: bool | None = None) -> list[Camera]:
+    """The cameras of a calibration file or folder, in the natural order of their names.
+
+    Args:
+        path: One of OpenCV's XML, YAML or JSON files; a folder with one for each camera; or a folder with
+            `intrinsic/` and `extrinsic/`, directly or under `calibrations/`.
+        unit: The files' unit of length: 'm', 'cm' or 'mm'. The cameras then take metres. With the default,
+            nothing is scaled, so they take points in the files' own unit.
+        negative_depth: Whether visible points have negative depth. By default, found from the poses.
+    """
+    metres_per(unit)
+    cameras = [read_camera(files, name, unit) for name, files in _camera_files(Path(path)).items()]
+    return face_the_ground(cameras, negative_depth)
