@@ -1,10 +1,12 @@
 """Reading users' text files, and writing files that a crash cannot leave half-written."""
 
+import json
 import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 PathLike = str | os.PathLike[str]
 
@@ -17,6 +19,13 @@ def read_text(path: Path, limit_mb: int) -> str:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise ValueError(f"{path}: not UTF-8 text (byte {error.start}). Save it as UTF-8.") from None
+
+
+def read_json(path: Path, limit_mb: int) -> Any:
+    try:
+        return json.loads(read_text(path, limit_mb))
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise ValueError(f"{path}: not valid JSON: {error}") from None
 
 
 def natural_key(name: str) -> list[str | int]:

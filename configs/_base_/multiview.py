@@ -1,0 +1,28 @@
+"""Loaders, metrics and pictures for multi-view localization. A config adds each dataset's type, root and pipeline."""
+
+_base_ = ["default_runtime.py"]
+
+train_dataloader = dict(
+    batch_size=1,
+    num_workers=0,
+    sampler=dict(type="DefaultSampler", shuffle=True),
+    dataset=dict(split="train"),
+)
+val_dataloader = dict(
+    batch_size=1,
+    num_workers=0,
+    sampler=dict(type="DefaultSampler", shuffle=False),
+    dataset=dict(split="val"),
+)
+test_dataloader = dict(
+    batch_size=1,
+    num_workers=0,
+    sampler=dict(type="DefaultSampler", shuffle=False),
+    dataset=dict(split="test"),
+)
+val_evaluator = dict(type="LocalizationMetric", sweep=True)
+test_evaluator = dict(type="LocalizationMetric")
+val_cfg = dict()
+test_cfg = dict()
+auto_scale_lr = dict(enable=False, base_batch_size=1)
+visualizer = dict(type="MultiViewVisualizer", vis_backends=[dict(type="LocalVisBackend")])

@@ -1,0 +1,40 @@
+"""A camera's frames, from an image folder or a video file."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from ..files import list_files
+
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
+
+
+def frame_number(path: Path) -> int:
+    """The last number in the file's name: 123 for `cam2_000123.jpg`."""
+    numbers = re.findall(r"[0-9]+", path.stem)
+    if not numbers:
+        raise ValueError(f"{path}: the name must hold the frame's number")
+    return int(numbers[-1])
+
+
+def numbered_files(folder: Path, suffixes: tuple[str, ...]) -> Mapping[int, Path]:
+    files: dict[int, Path] = {}
+    for file in list_files(folder, suffixes):
+        number = frame_number(file)
+        if files.setdefault(number, file) != file:
+            raise ValueError(
+                f"{files[number]} and {file} are both frame {number}, the last number in each name"
+            )
+    return dict(sorted(files.items()))
+
+
+def read_image(path: Path) -> np.ndarray:
+    """(H, W, 3) in OpenCV's order: blue, green, red."""
+    content = np.fromfile(path, np.uint8)
+    image = cv2.imdecode(content, cv2.IMREAD_COLOR) if content.size else None
+    if image is None:
+        raise ValueError(f"{path}: not an image, or damaged")
+    return image

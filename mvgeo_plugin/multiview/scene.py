@@ -1,0 +1,62 @@
+"""A fixed rig, its recordings and its labels, whichever files describe them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..geometry import GroundArea, Rig
+
+MAX_CAMERAS = 256
+
+
+class People(NamedTuple):
+    """One frame's labels.
+
+    Attributes:
+        positions: (M, 2), in metres.
+        boxes: (M, K, 4) as left, top, right, bottom in each camera's calibrated pixels, NaN where the camera
+            does not see the person. None if the labels have no boxes.
+    """
+
+    positions: np.ndarray
+    boxes: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Attributes:
+    origin: The file or folder that messages name.
+    sources: Each camera's image folder or video file.
+    image_sizes: The (width, height) for which each camera is calibrated. None: that of its images.
+    splits: The frame numbers of each split.
+    read_labels: Gives the labelled frames. None for a scene without labels.
+    """
+
+    origin: Path
+    rig: Rig
+    area: GroundArea
+    sources: Sequence[Path]
+    image_sizes: Sequence[tuple[int, int] | None]
+    splits: Mapping[str, Sequence[range]] = field(default_factory=dict)
+    read_labels: Callable[[], Mapping[int, People]] | None = None
+
+    def describe_frame(
+        self, frame: int, camera_ids: Sequence[int], people: People | None = None
+    ) -> dict[str, Any]:
+        """What a pipeline needs to know of a frame that these cameras recorded, beside the images."""
+        results: dict[str, Any] = {
+            "name": f"{frame:06d}",
+            "frame": frame,
+            "area": self.area,
+            "rig": self.rig.subset(camera_ids),
+            "camera_ids": list(camera_ids),
+            "image_sizes": [self.image_sizes[index] for index in camera_ids],
+        }
+        if people is not None:
+            results["positions"] = people.positions
+            if people.boxes is not None:
+                results["boxes"] = people.boxes[:, list(camera_ids)]
+        return results

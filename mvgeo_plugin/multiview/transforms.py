@@ -1,0 +1,114 @@
+"""The steps of a multi-view pipeline. Each takes and gives one frame's dictionary.
+
+`LoadViews` adds `images` and `affines`, which lead from calibrated pixels to those images. Later steps that
+move pixels update the affines. Calibration and labels never change.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+from mmengine.structures import InstanceData
+
+from .bodies import body_boxes
+from .images import read_image
+from .structures import MultiViewSample
+
+Results = dict[str, Any]
+_PER_CAMERA = ("camera_ids", "image_sizes", "image_paths", "images", "affines")
+
+
+def resizing(source: Sequence[int], target: Sequence[int]) -> np.ndarray:
+    """The matrix (3, 3) that takes pixels along when an image of one (width, height) becomes another."""
+    x, y = target[0] / source[0], target[1] / source[1]
+    return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
+
+
+class SampleCameras:
+    """Leaves cameras out at random, so that the model learns to do without any of them.
+
+    Args:
+        drop: The chance that each camera is left out.
+        keep_at_least: So many always stay, if the frame has them.
+    """
+
+    def __init__(self, drop: float = 0.1, keep_at_least: int = 2) -> None:
+        if not (0 <= drop <= 1 and keep_at_least >= 1):
+            raise ValueError(f"Expected 0 <= drop <= 1 and keep_at_least >= 1, got {drop=}, {keep_at_least=}")
+        self.drop = drop
+        self.keep_at_least = keep_at_least
+
+    def __call__(self, results: Results) -> Results:
+        luck = np.random.random(len(results["rig"]))
+        kept = np.sort(np.argsort(-luck)[: max(self.keep_at_least, int((luck >= self.drop).sum()))])
+        results.update(
+            {key: [results[key][index] for index in kept] for key in _PER_CAMERA if key in results}
+        )
+        results["rig"] = results["rig"].subset(kept)
+        if "boxes" in results:
+            results["boxes"] = results["boxes"][:, kept]
+        return results
+
+
+class LoadViews:
+    """Reads each camera's image, unless `images` holds them already, and brings all to one size.
+
+    Args:
+        size: The (width, height). By default, that of the largest image.
+        max_side: In place of `size`: shrink the largest image until its longer side is at most this.
+    """
+
+    def __init__(self, size: Sequence[int] | None = None, max_side: int | None = None) -> None:
+        if size is not None and (len(size) != 2 or min(size) < 1 or max_side is not None):
+            raise ValueError(f"Give a size of (width, height) or a max_side, got {size=}, {max_side=}")
+        self.size = size
+        self.max_side = max_side
+
+    def __call__(self, results: Results) -> Results:
+        images = results.get("images") or [read_image(path) for path in results["image_paths"]]
+        stored = [image.shape[1::-1] for image in images]
+        calibrated = [given or size for given, size in zip(results["image_sizes"], stored, strict=True)]
+        for camera, expected, found in zip(results["rig"], calibrated, stored, strict=True):
+            if abs(expected[0] * found[1] / (expected[1] * found[0]) - 1) > 0.02:
+                raise ValueError(
+                    f"Camera {camera.name} is calibrated for {expected[0]} x {expected[1]} pixels, but its image "
+                    f"of frame {results['frame']} has another shape: {found[0]} x {found[1]}"
+                )
+
+        largest = max(stored, key=np.prod)
+        shrink = min(1, (self.max_side or np.inf) / max(largest))
+        size = tuple(self.size or (max(1, round(side * shrink)) for side in largest))
+        results["images"] = [
+            image if found == size else cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+            for image, found in zip(images, stored, strict=True)
+        ]
+        results["image_sizes"] = calibrated
+        results["affines"] = [resizing(source, size)[:2] for source in calibrated]
+        return results
+
+
+class PackViews:
+    """Ends a pipeline: `inputs` (K, 3, H, W) in bytes, blue first, and a `MultiViewSample`.
+
+    Labels without boxes get those of a person of 1.8 m standing at each position.
+    """
+
+    def __call__(self, results: Results) -> Results:
+        images = np.stack(results["images"])
+        keys = ("name", "frame", "area", "rig", "camera_ids", "image_sizes", "image_paths")
+        metainfo = {key: results[key] for key in keys if key in results}
+        sample = MultiViewSample(
+            metainfo={**metainfo, "affines": np.stack(results["affines"]), "input_size": images.shape[2:0:-1]}
+        )
+        if "positions" in results:
+            positions, boxes = results["positions"], results.get("boxes")
+            if boxes is None:
+                boxes = body_boxes(results["rig"], positions, results["image_sizes"])
+            # Double precision, since a surveyed origin can lie thousands of kilometres away.
+            sample.gt_instances = InstanceData(
+                positions=torch.tensor(positions, dtype=torch.float64),
+                boxes=torch.tensor(boxes, dtype=torch.float32),
+            )
+        return {"inputs": torch.from_numpy(images).permute(0, 3, 1, 2), "data_samples": sample}
