@@ -14,8 +14,9 @@ def _value(node: cv2.FileNode) -> Any:
     if node.isSeq():
         return [_value(node.at(index)) for index in range(node.size())]
     if node.isMap():
+        # Not `node.mat()`: OpenCV 4.11 misreads a matrix of doubles written as whole numbers, as Wildtrack's are.
         keys = node.keys()
-        return node.mat() if "dt" in keys else {key: _value(node.getNode(key)) for key in keys}
+        return {key: _value(node.getNode(key)) for key in keys}
     return node.string() if node.isString() else node.real()
 
 
@@ -36,7 +37,7 @@ def parse_yaml(text: str) -> Any:
 
 
 def read_storage(path: Path) -> dict[str, Any]:
-    """A file's top-level entries. Matrices come as arrays or nested lists."""
+    """A file's top-level entries. Matrices come as flat or nested lists."""
     text = read_text(path, limit_mb=16).strip()
     try:
         entries = _parse(text + "\n", path.suffix.lower())
@@ -45,7 +46,7 @@ def read_storage(path: Path) -> dict[str, Any]:
         raise ValueError(f"{path}: cannot be parsed: {error.__cause__ or error}".strip()) from None
     if not isinstance(entries, dict):
         raise ValueError(f"{path}: expected named entries, such as camera_matrix")
-    # ROS writes a matrix as rows, cols and data.
+    # OpenCV and ROS write a matrix as rows, cols and data.
     return {
         key: value.get("data", value) if isinstance(value, dict) else value for key, value in entries.items()
     }
