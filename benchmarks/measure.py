@@ -2,7 +2,7 @@
 
 import platform
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from statistics import median
 
@@ -18,9 +18,7 @@ def describe_machine(device: torch.device) -> str:
     return f"{processor}, {torch.get_num_threads()} thread(s), torch {torch.__version__}"
 
 
-def median_seconds(
-    rivals: dict[str, Callable[[], object]], repeats: int, device: torch.device
-) -> dict[str, float]:
+def median_seconds(rivals: Mapping[str, Callable[[], object]], repeats: int, device: torch.device) -> dict[str, float]:
     """The rivals take turns, so that a busy moment hits them all. The first round only warms up."""
     times: dict[str, list[float]] = {name: [] for name in rivals}
     for _ in range(repeats + 1):

@@ -3,9 +3,7 @@
 _base_ = ["terrace_cpu.py"]
 
 model = dict(
-    backbone=dict(
-        _delete_=True, type="ConvStack", in_channels=3, channels=(16, 32), strides=2, batch_norm=True
-    ),
+    backbone=dict(_delete_=True, type="ConvStack", in_channels=3, channels=(16, 32), strides=2, batch_norm=True),
     neck=dict(in_channels=32, channels=(16, 16), kernel_sizes=3, dilations=(1, 2), dropout=0.0),
     head=dict(warmup_steps=200),
 )
@@ -17,5 +15,5 @@ train_dataloader = dict(dataset=dataset)
 val_dataloader = dict(dataset=dataset)
 test_dataloader = dict(dataset=dataset)
 
-train_cfg = dict(max_epochs=5)
+train_cfg = dict(max_epochs=5, val_interval=5)
 param_scheduler = dict(eta_max=4e-3)

@@ -15,7 +15,7 @@ model = dict(
         kernel_sizes=(1, 3, 3),
         dilations=(1, 1, 2),
         batch_norm=True,
-        dropout=0.1,
+        dropout=0.3,
     ),
     projector=dict(type="GroundProjector", heights=(0.0, 0.5, 1.0, 1.5)),
     fusion=dict(type="PooledFusion", mode="mean"),
@@ -26,9 +26,7 @@ model = dict(
         kernel_sizes=(1, 3, 3, 3),
         dilations=(1, 1, 2, 4),
     ),
-    head=dict(
-        type="MVOTHead", in_channels=32, loss=dict(type="MVOTLoss", cost="M", alpha=1.0), warmup_steps=250
-    ),
+    head=dict(type="MVOTHead", in_channels=32, loss=dict(type="MVOTLoss", cost="M", alpha=1.0), warmup_steps=250),
     cell_size=0.1,
 )
 
@@ -39,10 +37,10 @@ train_dataloader = dict(dataset=dict(type="TerraceDataset", data_root=data_root,
 val_dataloader = dict(dataset=dict(type="TerraceDataset", data_root=data_root, pipeline=test_pipeline))
 test_dataloader = dict(dataset=dict(type="TerraceDataset", data_root=data_root, pipeline=test_pipeline))
 
-train_cfg = dict(by_epoch=True, max_epochs=20, val_interval=5)
+train_cfg = dict(by_epoch=True, max_epochs=12, val_interval=4)
 optim_wrapper = dict(
     type="OptimWrapper",
-    optimizer=dict(type="AdamW", lr=2e-3, weight_decay=0.01),
+    optimizer=dict(type="AdamW", lr=2e-3, weight_decay=0.1),
     clip_grad=dict(max_norm=1.0),
 )
 param_scheduler = dict(type="OneCycleLR", eta_max=2e-3, pct_start=0.1, by_epoch=False)

@@ -33,8 +33,7 @@ def add_runner_arguments(parser: argparse.ArgumentParser) -> None:
 def _moved(value: Any, old_root: str | None, new_root: str) -> Any:
     if isinstance(value, dict):
         return {
-            key: new_root if key == "data_root" else _moved(item, old_root, new_root)
-            for key, item in value.items()
+            key: new_root if key == "data_root" else _moved(item, old_root, new_root) for key, item in value.items()
         }
     if isinstance(value, list):
         return [_moved(item, old_root, new_root) for item in value]

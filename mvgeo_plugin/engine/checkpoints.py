@@ -68,9 +68,7 @@ def require_all_weights(model: torch.nn.Module, checkpoint: dict[str, Any], file
     stored = checkpoint.get("state_dict", checkpoint)
     shapes = {name.removeprefix("module."): getattr(value, "shape", None) for name, value in stored.items()}
     unset = [
-        name
-        for name, weight in model.named_parameters()
-        if shapes.get(name.removeprefix("module.")) != weight.shape
+        name for name, weight in model.named_parameters() if shapes.get(name.removeprefix("module.")) != weight.shape
     ]
     if unset:
         raise ValueError(

@@ -18,14 +18,10 @@ def start_cpu_ranks(launcher: str, port: int | None = None, timeout: float | Non
     """Joins this process to a gloo group, from the variables that its launcher has set."""
     for ours, theirs in zip(_RANK_VARIABLES["pytorch"], _RANK_VARIABLES[launcher], strict=True):
         if theirs not in os.environ:
-            raise ValueError(
-                f"--launcher {launcher} needs {theirs}, which is not set. Use a script in tools/."
-            )
+            raise ValueError(f"--launcher {launcher} needs {theirs}, which is not set. Use a script in tools/.")
         os.environ[ours] = os.environ[theirs]
     if launcher == "slurm" and "MASTER_ADDR" not in os.environ:
-        hosts = subprocess.check_output(
-            ["scontrol", "show", "hostname", os.environ["SLURM_NODELIST"]], text=True
-        )
+        hosts = subprocess.check_output(["scontrol", "show", "hostname", os.environ["SLURM_NODELIST"]], text=True)
         os.environ["MASTER_ADDR"] = hosts.split()[0]
     os.environ.setdefault("MASTER_PORT", str(port or 29500))
     torch.distributed.init_process_group("gloo", timeout=timedelta(seconds=timeout) if timeout else None)

@@ -90,9 +90,7 @@ def _camera_files(path: Path) -> dict[str, list[Path]]:
     folder = path / ("intrinsic_zero" if (path / "intrinsic_zero").is_dir() else "intrinsic")
     intrinsics, extrinsics = _by_camera(folder), _by_camera(path / "extrinsic")
     if unpaired := intrinsics.keys() ^ extrinsics.keys():
-        raise ValueError(
-            f"{path}: only one of {folder.name}/ and extrinsic/ has a file for {sorted(unpaired)}"
-        )
+        raise ValueError(f"{path}: only one of {folder.name}/ and extrinsic/ has a file for {sorted(unpaired)}")
     return {name: [intrinsics[name], extrinsics[name]] for name in intrinsics}
 
 
@@ -108,9 +106,7 @@ def face_the_ground(cameras: Sequence[Camera], negative_depth: bool | None = Non
     if not negative_depth:
         return list(cameras)
     return [
-        PinholeCamera(
-            camera.camera_matrix, camera.distortion, -camera.rotation, -camera.translation, camera.name
-        )
+        PinholeCamera(camera.camera_matrix, camera.distortion, -camera.rotation, -camera.translation, camera.name)
         for camera in cameras
     ]
 

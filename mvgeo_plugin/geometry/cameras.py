@@ -112,7 +112,7 @@ class Camera(ABC):
         return in_kind(rays, pixels), in_kind(found & valid, pixels)
 
     def lift_to_height(self, pixels: Any, height: float = 0.0) -> tuple[Any, Any]:
-        """Pixels (..., 2) to the points (..., 3) that they show on the plane z = height, and their validity."""
+        """Pixels (..., 2) to the points (..., 3) that they show at z = height, and their validity."""
         rays, valid = self.lift(as_vectors(pixels, 2, "pixels"))
         centre = self.centre.to(rays)
         drop = height - centre[2]

@@ -34,9 +34,7 @@ def folding_radius(coefficients: Tensor) -> float:
 def _newton_step(guess: Tensor, target: Tensor, coefficients: Tensor) -> Tensor:
     with torch.no_grad():
         shifts = 1e-6 * torch.eye(2, dtype=guess.dtype, device=guess.device)
-        slopes = [
-            (distort(guess + h, coefficients) - distort(guess - h, coefficients)) / 2e-6 for h in shifts
-        ]
+        slopes = [(distort(guess + h, coefficients) - distort(guess - h, coefficients)) / 2e-6 for h in shifts]
         (a, c), (b, d) = (slope.unbind(-1) for slope in slopes)
     error_x, error_y = (distort(guess, coefficients) - target).unbind(-1)
     determinant = (a * d - b * c).clamp(min=1e-9)

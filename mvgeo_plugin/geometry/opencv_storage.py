@@ -47,6 +47,4 @@ def read_storage(path: Path) -> dict[str, Any]:
     if not isinstance(entries, dict):
         raise ValueError(f"{path}: expected named entries, such as camera_matrix")
     # OpenCV and ROS write a matrix as rows, cols and data.
-    return {
-        key: value.get("data", value) if isinstance(value, dict) else value for key, value in entries.items()
-    }
+    return {key: value.get("data", value) if isinstance(value, dict) else value for key, value in entries.items()}

@@ -32,7 +32,7 @@ class TimmFeatures(BaseModule):
     ) -> None:
         super().__init__(init_cfg)
         self.pretrained = pretrained
-        self.arguments = dict(
+        self.arguments: dict[str, Any] = dict(
             options or {}, model_name=name, features_only=True, out_indices=tuple(out_indices)
         )
         self.model = timm.create_model(**self.arguments)

@@ -60,9 +60,7 @@ class FixedRigDataset(MultiViewDataset):
         if scene.read_labels is None:
             raise ValueError(f"{scene.origin} names no `positions`, which training and testing need")
         spans = [span for part in SPLITS[self.split] for span in scene.splits.get(part, ())]
-        labels = {
-            frame: people for frame, people in scene.read_labels().items() if any(frame in s for s in spans)
-        }
+        labels = {frame: people for frame, people in scene.read_labels().items() if any(frame in s for s in spans)}
         if not labels:
             raise ValueError(f"{scene.origin} has no labelled frame in the {self.split} split")
 
@@ -75,9 +73,7 @@ class FixedRigDataset(MultiViewDataset):
         for frame, people in sorted(labels.items()):
             present = [index for index, files in enumerate(images) if frame in files]
             if not present:
-                raise ValueError(
-                    f"{scene.origin}: frame {frame} is labelled, but no camera has an image of it"
-                )
+                raise ValueError(f"{scene.origin}: frame {frame} is labelled, but no camera has an image of it")
             paths = [images[index][frame] for index in present]
             samples.append({**scene.describe_frame(frame, present, people), "image_paths": paths})
         return samples

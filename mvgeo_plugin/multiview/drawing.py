@@ -33,7 +33,9 @@ class Marks(NamedTuple):
 
 def _text(image: np.ndarray, text: str, place: Sequence[float], colour: tuple[int, int, int] = _TEXT) -> None:
     for ink, thickness in (((0, 0, 0), 3), (colour, 1)):
-        cv2.putText(image, text, np.int32(place), cv2.FONT_HERSHEY_SIMPLEX, 0.42, ink, thickness, cv2.LINE_AA)
+        cv2.putText(
+            image, text, [round(value) for value in place], cv2.FONT_HERSHEY_SIMPLEX, 0.42, ink, thickness, cv2.LINE_AA
+        )
 
 
 def _ticks(area: GroundArea) -> tuple[np.ndarray, np.ndarray]:
@@ -100,7 +102,7 @@ def draw_ground(
     """The area from above, `height` high and at most twice as wide: x to the right, y up."""
     scale = min((height - 2 * _MARGIN) / area.size[1], (2 * height - 2 * _MARGIN) / area.size[0])
     size = (round(area.size[0] * scale) + 2 * _MARGIN, height)
-    picture = np.full((height, size[0], 3), _PAPER, np.uint8)
+    picture: np.ndarray = np.full((height, size[0], 3), _PAPER, np.uint8)
 
     def place(positions: np.ndarray) -> np.ndarray:
         return (positions - (area.x_min, area.y_max)) * (scale, -scale) + _MARGIN
@@ -125,9 +127,7 @@ def draw_ground(
     for value in y:
         _text(picture, f"{value:g}", place(np.array([area.x_min, value])) + np.array([-24, 4]))
     # A camera beyond the margin is drawn at the picture's edge.
-    for camera, centre in zip(
-        rig, place(rig.centres[:, :2].numpy()).clip(8, np.array(size) - 8), strict=True
-    ):
+    for camera, centre in zip(rig, place(rig.centres[:, :2].numpy()).clip(8, np.array(size) - 8), strict=True):
         cv2.drawMarker(picture, centre.astype(np.int32), _TEXT, cv2.MARKER_TRIANGLE_UP, 9, 1, cv2.LINE_AA)
         _text(
             picture,

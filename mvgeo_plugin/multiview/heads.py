@@ -54,9 +54,7 @@ class GroundHead(BaseModule):
             )
         self.peak_radius = peak_radius
         self.nms_radius = nms_radius
-        self.to_map = nn.Conv2d(
-            in_channels, 1, kernel_size, padding=dilation * (kernel_size // 2), dilation=dilation
-        )
+        self.to_map = nn.Conv2d(in_channels, 1, kernel_size, padding=dilation * (kernel_size // 2), dilation=dilation)
         self.to_offsets = nn.Conv2d(in_channels, 2, 1) if offsets else None
         nn.init.normal_(self.to_map.weight, std=0.01)
         nn.init.zeros_(self.to_map.get_parameter("bias"))
@@ -118,9 +116,7 @@ class GroundMSEHead(GroundHead):
         return raw.clamp(min=0)
 
     def map_loss(self, raw: Tensor, people: Tensor, views: GroundViews, sample: MultiViewSample) -> Tensor:
-        return (
-            (raw - gaussian_map(people, raw.shape, self.sigma / views.grid.cell_size, "sum")).square().mean()
-        )
+        return (raw - gaussian_map(people, raw.shape, self.sigma / views.grid.cell_size, "sum")).square().mean()
 
 
 class GroundFocalHead(GroundHead):
@@ -152,7 +148,7 @@ class MVOTHead(GroundHead):
         warmup_steps: For so many steps, the squared error against Gaussians of one person's mass stands in
             for the loss. Transport alone takes thousands of steps to find its first peaks.
         view_channels: For `fusion='confidence'`: the channels of one camera's ground map, from which a
-            linear layer predicts that camera's confidence at each person.
+            linear layer predicts that camera's confidence at each person. By default `in_channels`.
     """
 
     default_threshold = 0.2
@@ -171,7 +167,7 @@ class MVOTHead(GroundHead):
         self.warmup_steps = warmup_steps
         self.to_confidence = None
         if self.transport.fusion == "confidence" and self.transport.ray_cost.kind != "E":
-            self.to_confidence = nn.Linear(view_channels, 1) if view_channels else nn.LazyLinear(1)
+            self.to_confidence = nn.Linear(view_channels or in_channels, 1)
         # A buffer, so that a resumed or fine-tuned model does not warm up again.
         self.register_buffer("steps", torch.zeros((), dtype=torch.long))
 

@@ -25,9 +25,7 @@ def numbered_files(folder: Path, suffixes: tuple[str, ...]) -> Mapping[int, Path
     for file in list_files(folder, suffixes):
         number = frame_number(file)
         if files.setdefault(number, file) != file:
-            raise ValueError(
-                f"{files[number]} and {file} are both frame {number}, the last number in each name"
-            )
+            raise ValueError(f"{files[number]} and {file} are both frame {number}, the last number in each name")
     return dict(sorted(files.items()))
 
 

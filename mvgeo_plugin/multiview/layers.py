@@ -47,18 +47,12 @@ class ConvStack(BaseModule):
             _per_layer(strides, len(channels), "strides"),
             strict=True,
         ):
-            convolution = nn.Conv2d(
-                before, after, size, stride, dilation * (size // 2), dilation, bias=not batch_norm
-            )
+            convolution = nn.Conv2d(before, after, size, stride, dilation * (size // 2), dilation, bias=not batch_norm)
             nn.init.kaiming_normal_(convolution.weight, nonlinearity="relu")
-            self.layers.extend(
-                [convolution, *([nn.BatchNorm2d(after)] if batch_norm else []), nn.ReLU(inplace=True)]
-            )
+            self.layers.extend([convolution, *([nn.BatchNorm2d(after)] if batch_norm else []), nn.ReLU(inplace=True)])
 
     def forward(self, features: Tensor | Sequence[Tensor]) -> Tensor:
         maps = features if isinstance(features, Tensor) else features[-1]
         if maps.shape[1] != self.in_channels:
-            raise ValueError(
-                f"A ConvStack with in_channels={self.in_channels} is given {maps.shape[1]} channels"
-            )
+            raise ValueError(f"A ConvStack with in_channels={self.in_channels} is given {maps.shape[1]} channels")
         return self.layers(self.dropout(maps.contiguous(memory_format=torch.channels_last)))

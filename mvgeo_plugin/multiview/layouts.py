@@ -62,9 +62,7 @@ def _read_people(path: Path, layout: Layout) -> People:
                 raise ValueError(f"positionID {ids[-1]!r} is not on {layout.name}'s grid")
             for view in entry["views"]:
                 if view["viewNum"] not in range(layout.cameras):
-                    raise ValueError(
-                        f"viewNum {view['viewNum']!r} is none of {layout.cameras} cameras, from 0"
-                    )
+                    raise ValueError(f"viewNum {view['viewNum']!r} is none of {layout.cameras} cameras, from 0")
                 boxes[index, view["viewNum"]] = [view[edge] for edge in ("xmin", "ymin", "xmax", "ymax")]
         except (KeyError, IndexError, TypeError, ValueError) as error:
             cause = f"no {error}" if isinstance(error, KeyError) else error
@@ -83,9 +81,7 @@ def _read_labels(folder: Path, layout: Layout) -> dict[int, People]:
         labels[frame] = People(positions[seen], boxes[seen])
         unseen += int((~seen).sum())
     if unseen:
-        print_log(
-            f"{folder}: {unseen} people whom no camera sees are left out, as in the benchmark", "current"
-        )
+        print_log(f"{folder}: {unseen} people whom no camera sees are left out, as in the benchmark", "current")
     return labels
 
 

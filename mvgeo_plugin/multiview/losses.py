@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from ..geometry.arrays import as_float_tensor
 from .costs import COSTS, RayCost, cost_matrix
 from .transport import annealing_schedule, solve_annealed
-from .transport_newton import solve_converged
+from .transport_newton import NEWTON_DECAY, solve_converged
 
 FUSIONS = ("closest", "closest_visible", "average", "soft", "confidence")
 SOLVERS = ("annealed", "converged")
@@ -83,7 +83,7 @@ class MVOTLoss(nn.Module):
         solver: 'annealed' follows the authors' release. 'converged' finds the optimum.
         epsilon: The weight of the entropy.
         rho: The weight of the marginals.
-        decay: The ratio of successive temperatures.
+        decay: The ratio of successive temperatures in 'annealed'.
         tolerance: The relative error at which 'converged' stops.
         person_mass: The mass of one person.
         loss_weight: A factor on the loss.
@@ -117,16 +117,12 @@ class MVOTLoss(nn.Module):
         _check_choice("solver", solver, SOLVERS)
         if len(variances) != 2 or not min(variances) > 0:
             raise ValueError(f"variances must be two positive numbers, got {variances}")
-        positive = dict(
-            softness=softness, epsilon=epsilon, rho=rho, tolerance=tolerance, person_mass=person_mass
-        )
+        positive = dict(softness=softness, epsilon=epsilon, rho=rho, tolerance=tolerance, person_mass=person_mass)
         for name, value in positive.items():
             if not 0 < value < math.inf:
                 raise ValueError(f"{name} must be positive, got {value}")
         if not (0 < decay < 1 and tau >= 0 and abs(alpha) <= 20):
-            raise ValueError(
-                f"Expected 0 < decay < 1, tau >= 0 and |alpha| <= 20, got {decay=}, {tau=}, {alpha=}"
-            )
+            raise ValueError(f"Expected 0 < decay < 1, tau >= 0 and |alpha| <= 20, got {decay=}, {tau=}, {alpha=}")
         self.ray_cost = RayCost(cost, alpha, (variances[0], variances[1]))
         self.fusion = fusion
         self.tau = tau
@@ -134,7 +130,7 @@ class MVOTLoss(nn.Module):
         self.solver = solver
         self.epsilon = epsilon
         self.rho = rho
-        self.decay = decay
+        self.decay = decay if solver == "annealed" else NEWTON_DECAY
         self.tolerance = tolerance
         self.person_mass = person_mass
         self.loss_weight = loss_weight
@@ -177,9 +173,7 @@ class MVOTLoss(nn.Module):
             results = [self._sample(*sample, keep_plans) for sample in zip(maps, scenes, strict=True)]
         transport, pixel, point, entropy = torch.stack([terms for terms, _ in results]).mean(0)
         loss = self.loss_weight * (transport + self.tau * (pixel + point) + self.epsilon * entropy)
-        return MVOTResult(
-            loss, transport, pixel, point, entropy, [plan for _, plan in results if plan is not None]
-        )
+        return MVOTResult(loss, transport, pixel, point, entropy, [plan for _, plan in results if plan is not None])
 
     def _scenes(self, maps: Tensor, people: Any, cameras: Any, visible: Any, confidence: Any) -> list[_Scene]:
         needed = {"people": people}
@@ -198,13 +192,11 @@ class MVOTLoss(nn.Module):
             positions = _positions(people[index], maps, f"people[{index}]")
             if len(positions) * maps[0].numel() > MAX_PAIRS:
                 raise ValueError(
-                    f"{len(positions)} people on {maps[0].numel()} cells exceed the limit of {MAX_PAIRS} pairs. "
-                    "Crop the map, or use larger cells."
+                    f"{len(positions)} people on {maps[0].numel()} cells exceed the limit of "
+                    f"{MAX_PAIRS} pairs. Crop the map, or use larger cells."
                 )
             # E is the same from anywhere, so one imagined camera serves.
-            centres = _positions(
-                cameras[index] if "cameras" in needed else [[0, 0]], maps, f"cameras[{index}]"
-            )
+            centres = _positions(cameras[index] if "cameras" in needed else [[0, 0]], maps, f"cameras[{index}]")
             if not len(centres):
                 raise ValueError(f"cameras[{index}] is empty")
             pairs = None

@@ -25,9 +25,7 @@ class _Frame:
 def _best_threshold(frames: Sequence[_Frame], distance: float) -> dict[str, float]:
     moda = np.array(
         [
-            score_frames(
-                ((frame.candidates[frame.scores > value], frame.truth) for frame in frames), distance
-            )["moda"]
+            score_frames(((frame.candidates[frame.scores > value], frame.truth) for frame in frames), distance)["moda"]
             for value in _THRESHOLDS
         ]
     )

@@ -17,9 +17,7 @@ def write_positions(path: PathLike) -> Iterator[Callable[[str, np.ndarray, np.nd
         writer.writerow(["frame", "x", "y", "score"])
 
         def write(frame: str, positions: np.ndarray, scores: np.ndarray) -> None:
-            rows = [
-                [frame, *(f"{value:.4f}" for value in row)] for row in np.column_stack([positions, scores])
-            ]
+            rows = [[frame, *(f"{value:.4f}" for value in row)] for row in np.column_stack([positions, scores])]
             # A frame with nobody keeps a row, to tell it from one that was not looked at.
             writer.writerows(rows or [[frame, "", "", ""]])
 

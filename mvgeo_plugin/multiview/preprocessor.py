@@ -35,9 +35,7 @@ class MultiViewDataPreprocessor(BaseDataPreprocessor):
         data = self.cast_data(data)
         sizes = {tuple(views.shape[2:]) for views in data["inputs"]}
         if len(sizes) > 1:
-            raise ValueError(
-                f"A batch holds images of several sizes, {sorted(sizes)}. Give LoadViews a size."
-            )
+            raise ValueError(f"A batch holds images of several sizes, {sorted(sizes)}. Give LoadViews a size.")
         images = torch.cat(list(data["inputs"])).contiguous()
         images = (images.flip(1) if self.bgr_to_rgb else images).float().sub_(self.mean).div_(self.std)
         return {"inputs": images, "data_samples": data["data_samples"]}

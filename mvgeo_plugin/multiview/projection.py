@@ -85,9 +85,7 @@ class GroundProjector(BaseModule):
         self._forget_old_views(keep=len(sample.rig))
         return GroundViews(maps, seen, sample.camera_ids, grid)
 
-    def _view(
-        self, camera: Camera, image_size: tuple[int, int], grid: GroundGrid, device: torch.device
-    ) -> _CameraView:
+    def _view(self, camera: Camera, image_size: tuple[int, int], grid: GroundGrid, device: torch.device) -> _CameraView:
         key = (camera.key, tuple(image_size), grid, device)
         if key not in self._views:
             with torch.inference_mode(False), torch.no_grad():

@@ -47,12 +47,8 @@ class SamplingTable:
         return self.targets[order // 4], _starts(counts), self.weights[order]
 
     def gather(self, rows: Tensor, transposed: bool = False) -> Tensor:
-        indices, starts, weights = (
-            self._transposed if transposed else (self.sources, self.starts, self.weights)
-        )
-        return embedding_bag(
-            indices, rows.contiguous(), starts, mode="sum", per_sample_weights=weights.to(rows)
-        )
+        indices, starts, weights = self._transposed if transposed else (self.sources, self.starts, self.weights)
+        return embedding_bag(indices, rows.contiguous(), starts, mode="sum", per_sample_weights=weights.to(rows))
 
     def __call__(self, rows: Tensor) -> Tensor:
         """The map's rows (height * width [* Z], C) to the points' values (..., Z, C)."""

@@ -43,9 +43,7 @@ class Scene:
     splits: Mapping[str, Sequence[range]] = field(default_factory=dict)
     read_labels: Callable[[], Mapping[int, People]] | None = None
 
-    def describe_frame(
-        self, frame: int, camera_ids: Sequence[int], people: People | None = None
-    ) -> dict[str, Any]:
+    def describe_frame(self, frame: int, camera_ids: Sequence[int], people: People | None = None) -> dict[str, Any]:
         """What a pipeline needs to know of a frame that these cameras recorded, beside the images."""
         results: dict[str, Any] = {
             "name": f"{frame:06d}",

@@ -81,6 +81,4 @@ def localization_scores(detections: Any, truth: Any, threshold: float = 0.5) -> 
     found, people = _by_frame(detections, "detections"), _by_frame(truth, "truth")
     nobody = np.empty((0, 2))
     frames = sorted(found.keys() | people.keys())
-    return score_frames(
-        ((found.get(frame, nobody), people.get(frame, nobody)) for frame in frames), threshold
-    )
+    return score_frames(((found.get(frame, nobody), people.get(frame, nobody)) for frame in frames), threshold)

@@ -30,15 +30,11 @@ def corner_rig(layout: Layout) -> Rig:
     cameras = []
     for index in range(layout.cameras):
         angle = 2 * np.pi * (index + 0.5) / layout.cameras
-        centre = middle + np.array(
-            [area.size[0] * np.cos(angle), 0.9 * area.size[1] * np.sin(angle), 3.5 + index % 2]
-        )
+        centre = middle + np.array([area.size[0] * np.cos(angle), 0.9 * area.size[1] * np.sin(angle), 3.5 + index % 2])
         forward = (middle - centre) / np.linalg.norm(middle - centre)
         right = np.cross(forward, [0, 0, 1]) / np.hypot(*forward[:2])
         rotation = np.stack([right, np.cross(forward, right), forward])
-        cameras.append(
-            PinholeCamera(matrix, (-0.08, 0.01, 0, 0), rotation, -rotation @ centre, f"Camera{index + 1}")
-        )
+        cameras.append(PinholeCamera(matrix, (-0.08, 0.01, 0, 0), rotation, -rotation @ centre, f"Camera{index + 1}"))
     return Rig(cameras)
 
 
@@ -47,9 +43,7 @@ def render_ground(camera: Camera, size: tuple[int, int]) -> np.ndarray:
     pixels = np.stack(np.meshgrid(np.arange(size[0]), np.arange(size[1])), -1)
     points, on_floor = camera.lift_to_height(pixels)
     tiles = np.where(np.floor(points[..., :2]).sum(-1, keepdims=True) % 2, (150, 156, 160), (128, 136, 142))
-    haze = np.where(on_floor, np.linalg.norm(points - camera.centre.numpy(), axis=-1) / 40, 1).clip(0, 1)[
-        ..., None
-    ]
+    haze = np.where(on_floor, np.linalg.norm(points - camera.centre.numpy(), axis=-1) / 40, 1).clip(0, 1)[..., None]
     return (tiles + (np.array([225, 205, 185]) - tiles) * haze**2).astype(np.uint8)
 
 

@@ -43,9 +43,7 @@ class SampleCameras:
     def __call__(self, results: Results) -> Results:
         luck = np.random.random(len(results["rig"]))
         kept = np.sort(np.argsort(-luck)[: max(self.keep_at_least, int((luck >= self.drop).sum()))])
-        results.update(
-            {key: [results[key][index] for index in kept] for key in _PER_CAMERA if key in results}
-        )
+        results.update({key: [results[key][index] for index in kept] for key in _PER_CAMERA if key in results})
         results["rig"] = results["rig"].subset(kept)
         if "boxes" in results:
             results["boxes"] = results["boxes"][:, kept]

@@ -14,9 +14,11 @@ from torch import Tensor
 
 from .transport import Transport, gibbs_kernel
 
-_STEPS_PER_ROUND = 3
-_MAX_ROUNDS = 60
-_COARSE_TOLERANCE = 0.05
+# The ratio of successive temperatures. Newton's method bears larger falls than Sinkhorn's updates do.
+NEWTON_DECAY = 0.25
+_STEPS_PER_ROUND = 2
+_MAX_ROUNDS = 200
+_COARSE_TOLERANCE = 0.3
 
 
 class _Point(NamedTuple):
@@ -52,7 +54,7 @@ def solve_converged(
 ) -> Transport:
     """Runs until each person's sum is within `tolerance`, relatively, of its optimality condition.
 
-    The error is read from the device once in a round of three steps. Warns if the rounds run out.
+    The error is read from the device once in a round of two steps. Warns if the rounds run out.
     """
     problem = (cost.double(), a.double(), b)
     g = problem[0].new_zeros(len(cost))

@@ -75,9 +75,7 @@ def test_slurm_scripts_with_a_stand_in_for_srun(checkpoint, small_scene, tmp_pat
         'SLURM_PROCID=0 SLURM_NTASKS=1 SLURM_LOCALID=0 SLURM_NODELIST=localhost exec "$@"\n'
     )
     srun.chmod(0o755)
-    cluster = dict(
-        PATH=f"{tmp_path}:{ENVIRONMENT['PATH']}", GPUS="1", MASTER_ADDR="127.0.0.1", MASTER_PORT=free_port()
-    )
+    cluster = dict(PATH=f"{tmp_path}:{ENVIRONMENT['PATH']}", GPUS="1", MASTER_ADDR="127.0.0.1", MASTER_PORT=free_port())
     data = ["--data-root", small_scene, *QUICK]
     output = run(
         TOOLS / "slurm_train.sh",
@@ -90,9 +88,7 @@ def test_slurm_scripts_with_a_stand_in_for_srun(checkpoint, small_scene, tmp_pat
         cwd=tmp_path,
         **cluster,
     )
-    assert (
-        "--partition=batch --job-name=job --ntasks=1" in output and (tmp_path / "train/epoch_2.pth").is_file()
-    )
+    assert "--partition=batch --job-name=job --ntasks=1" in output and (tmp_path / "train/epoch_2.pth").is_file()
     run(
         TOOLS / "slurm_test.sh",
         "batch",
@@ -125,8 +121,7 @@ def test_a_run_killed_in_mid_epoch_resumes_to_the_same_weights(small_scene, tmp_
     assert re.search(r"resumed epoch: [2-7],", run(*command("killed")))
     run(*command("whole"))
     weights = [
-        torch.load(tmp_path / name / "epoch_8.pth", weights_only=True)["state_dict"]
-        for name in ("killed", "whole")
+        torch.load(tmp_path / name / "epoch_8.pth", weights_only=True)["state_dict"] for name in ("killed", "whole")
     ]
     if not torch.cuda.is_available():  # A GPU's sums differ from run to run.
         torch.testing.assert_close(*weights)
@@ -153,9 +148,7 @@ def test_amp_on_a_cpu_says_what_to_do():
 
 
 def test_data_root_moves_paths_that_a_stock_config_built_from_it():
-    config = Config(
-        dict(data_root="data/coco/", val_evaluator=[dict(ann_file="data/coco/a.json", other="data/cocoa")])
-    )
+    config = Config(dict(data_root="data/coco/", val_evaluator=[dict(ann_file="data/coco/a.json", other="data/cocoa")]))
     move_data_root(config, "/sets/coco")
     assert config.val_evaluator == [dict(ann_file="/sets/coco/a.json", other="data/cocoa")]
 

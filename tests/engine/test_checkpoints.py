@@ -63,15 +63,9 @@ def test_getattr_reaches_nothing_else(tmp_path):
 def test_a_checkpoint_that_carries_code_is_refused(command, small_scene, tmp_path):
     marker, path = tmp_path / "ran", tmp_path / "bad.pth"
     meta = {"epoch": 0, "iter": 0}
-    meta |= (
-        {"config": f"open({str(marker)!r}, 'w')"}
-        if "text" in command
-        else {"x": Calls(os.mkdir, str(marker))}
-    )
+    meta |= {"config": f"open({str(marker)!r}, 'w')"} if "text" in command else {"x": Calls(os.mkdir, str(marker))}
     torch.save({"state_dict": {}, "meta": meta}, path)
-    arguments = (
-        ["test", "mvot/demo.py", path] if command == "test" else ["train", "mvot/demo.py", "--resume", path]
-    )
+    arguments = ["test", "mvot/demo.py", path] if command == "test" else ["train", "mvot/demo.py", "--resume", path]
     with pytest.raises(SystemExit, match=r"bad\.pth is refused: it carries code"):
         main([*map(str, arguments), "--data-root", str(small_scene), "--work-dir", str(tmp_path)])
     assert not marker.exists()
@@ -83,9 +77,7 @@ def test_a_wrong_or_cut_checkpoint_is_refused(cut, cause, small_scene, tmp_path)
     torch.save({"state_dict": {"weight": torch.zeros(99)}}, path)
     path.write_bytes(path.read_bytes()[:cut])
     with pytest.raises(SystemExit, match=cause):
-        main(
-            ["test", "mvot/demo.py", str(path), "--data-root", str(small_scene), "--work-dir", str(tmp_path)]
-        )
+        main(["test", "mvot/demo.py", str(path), "--data-root", str(small_scene), "--work-dir", str(tmp_path)])
 
 
 def test_a_failed_save_keeps_the_old_file(small_scene, tmp_path, monkeypatch):

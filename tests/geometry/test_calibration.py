@@ -14,9 +14,7 @@ VALUES = {
     "tvec": np.array([[-100.0], [150], [800]]),
 }
 POINT = np.array([[0.5, 1.0, 0.2]])
-PIXEL = cv2.projectPoints(
-    100 * POINT, *(VALUES[key] for key in ("rvec", "tvec")), *list(VALUES.values())[:2]
-)[0][0]
+PIXEL = cv2.projectPoints(100 * POINT, *(VALUES[key] for key in ("rvec", "tvec")), *list(VALUES.values())[:2])[0][0]
 
 
 def write(path, flags=0):

@@ -25,9 +25,7 @@ def test_projection_equals_opencv_and_lifting_inverts_it(count):
     rays, valid = camera.lift(pixels)
     directions = points - camera.centre.numpy()
     assert valid.all()
-    np.testing.assert_allclose(
-        rays, directions / np.linalg.norm(directions, axis=1, keepdims=True), atol=1e-9
-    )
+    np.testing.assert_allclose(rays, directions / np.linalg.norm(directions, axis=1, keepdims=True), atol=1e-9)
 
 
 def test_lifting_to_a_height():

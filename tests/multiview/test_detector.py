@@ -20,9 +20,7 @@ VARIANTS = {
     },
     "mmdet with FPN": {
         "backbone": dict(type="mmdet.ResNet", depth=18),
-        "neck": dict(
-            type="mmdet.FPN", in_channels=[64, 128, 256, 512], out_channels=16, num_outs=4, end_level=3
-        ),
+        "neck": dict(type="mmdet.FPN", in_channels=[64, 128, 256, 512], out_channels=16, num_outs=4, end_level=3),
         "feature_level": 0,
     },
     "concat": {"fusion": dict(type="ConcatFusion", num_cameras=4), "ground_neck.in_channels": 4 * 64 + 2},
@@ -39,9 +37,7 @@ def build(config, changes):
     config.model.update(cell_size=0.25)
     config.model.head.warmup_steps = 0
     for key, value in changes.items():
-        config.merge_from_dict(
-            {f"model.{key}": dict(value, _delete_=True) if isinstance(value, dict) else value}
-        )
+        config.merge_from_dict({f"model.{key}": dict(value, _delete_=True) if isinstance(value, dict) else value})
     model = MODELS.build(config.model)
     model.init_weights()
     return model
@@ -63,9 +59,7 @@ def test_every_part_trains_and_predicts(name, small_scene, device):
     loss.backward()
     assert loss.isfinite() and next(model.backbone.parameters()).grad.abs().sum() > 0
     # Distributed training stops at a weight without a gradient. An FPN's other levels have none.
-    unused = [
-        key for key, weight in model.named_parameters() if weight.grad is None and "fpn_convs" not in key
-    ]
+    unused = [key for key, weight in model.named_parameters() if weight.grad is None and "fpn_convs" not in key]
     assert not unused
 
     with torch.no_grad():

@@ -67,6 +67,4 @@ def test_offsets_lead_from_the_cells_centre_to_the_person():
     head.to_offsets.weight.data[:, 0, 0, 0], head.to_offsets.bias.data[:] = torch.tensor([0.3, -0.2]), 0
     ground_map = gaussian_map(person.round(), GRID.shape, 1.0)
     assert offset_loss(head.to_offsets(ground_map[None]), person) < 1e-6
-    np.testing.assert_allclose(
-        predict(head, ground_map)["pred_instances"].positions, GRID.to_metres(person), atol=1e-6
-    )
+    np.testing.assert_allclose(predict(head, ground_map)["pred_instances"].positions, GRID.to_metres(person), atol=1e-6)

@@ -24,9 +24,7 @@ def naive_costs(kind, alpha):
     for k, camera in enumerate(CAMERAS / 17):
         distances = (PEOPLE / 17 - camera).norm(dim=1)
         for j, person in enumerate(PEOPLE / 17):
-            growth = math.exp(
-                alpha * (distances[j] - distances.min()) / (distances.max() - distances.min() + 1e-8)
-            )
+            growth = math.exp(alpha * (distances[j] - distances.min()) / (distances.max() - distances.min() + 1e-8))
             variances = {"E": [1, 1], "MV": [1, 1.2], "ED": [1 / growth] * 2, "M": [1, growth]}[kind]
             x, y = ((person - camera) / distances[j]).tolist()
             rotation = CELLS.new_tensor([[x, -y], [y, x]])
@@ -77,9 +75,7 @@ def test_equals_the_naive_formulas(kind, fusion, device):
     problems = costs if fusion == "average" else [(costs * weights[fusion].T[:, None]).sum(0)]
     expected = torch.stack([naive_loss(density, cost, tau=2) for cost in problems]).mean()
 
-    loss = MVOTLoss(kind, fusion, alpha=1.0, tau=2)(
-        density[None].to(device), [PEOPLE], [CAMERAS], [visible], [logits]
-    )
+    loss = MVOTLoss(kind, fusion, alpha=1.0, tau=2)(density[None].to(device), [PEOPLE], [CAMERAS], [visible], [logits])
     assert loss.item() == pytest.approx(expected.item(), rel=1e-7)
     torch.testing.assert_close(
         *(torch.autograd.grad(value, density)[0] for value in (loss, expected)), rtol=1e-5, atol=1e-6
@@ -116,9 +112,7 @@ def test_the_converged_plan_equals_pot():
         numItermax=10**5,
         stopThr=1e-13,
     )
-    (plan,) = (
-        MVOTLoss("E", solver="converged", epsilon=0.02, tolerance=1e-10).solve(density[None], [PEOPLE]).plans
-    )
+    (plan,) = MVOTLoss("E", solver="converged", epsilon=0.02, tolerance=1e-10).solve(density[None], [PEOPLE]).plans
     np.testing.assert_allclose(plan.flatten(1).T, expected, rtol=1e-6, atol=1e-9)
 
 
@@ -190,9 +184,7 @@ def test_confidence_gets_the_gradient_of_the_transport_cost():
         return loss.solve(density, [PEOPLE], [CAMERAS], confidence=[values]).transport
 
     slope = (torch.autograd.grad(transport(logits), logits)[0] * step).sum()
-    assert slope.item() == pytest.approx(
-        (transport(logits + step) - transport(logits - step)).item() / 2, rel=0.02
-    )
+    assert slope.item() == pytest.approx((transport(logits + step) - transport(logits - step)).item() / 2, rel=0.02)
 
 
 def test_autocast_and_no_grad_are_respected():
@@ -205,9 +197,7 @@ def test_autocast_and_no_grad_are_respected():
 
 @pytest.mark.parametrize("name", ["density", "people", "cameras"])
 def test_a_nan_is_an_error_that_says_so(name):
-    arguments = dict(
-        density=torch.rand(1, *SHAPE), people=PEOPLE[None].clone(), cameras=CAMERAS[None].clone()
-    )
+    arguments = dict(density=torch.rand(1, *SHAPE), people=PEOPLE[None].clone(), cameras=CAMERAS[None].clone())
     arguments[name][0, 1, 1] = math.nan
     with pytest.raises(ValueError, match=f"{name}.* contains NaN"):
         MVOTLoss()(**arguments)

@@ -13,14 +13,12 @@ def frame(name, truth, candidates):
 
 def test_scores_sweep_and_csv(tmp_path):
     metric = LocalizationMetric((0.5, 0.4), sweep=True, out_file=tmp_path / "found.csv")
-    first = frame(
-        "000001", [[1.0, 1.0], [3.0, 3.0]], [[1, 1.45, 0.9], [3, 3, 0.72], [5, 5, 0.42], [7, 7, 0.1]]
-    )
+    first = frame("000001", [[1.0, 1.0], [3.0, 3.0]], [[1, 1.45, 0.9], [3, 3, 0.72], [5, 5, 0.42], [7, 7, 0.1]])
     metric.process(None, [first, frame("000002", [[2.0, 2.0]], []), frame("000003", [], [])])
     scores = metric.evaluate(3)
-    assert scores["ground/moda@0.5m"] == pytest.approx(100 / 3) and scores[
-        "ground/moda@0.4m"
-    ] == pytest.approx(-100 / 3)
+    assert scores["ground/moda@0.5m"] == pytest.approx(100 / 3) and scores["ground/moda@0.4m"] == pytest.approx(
+        -100 / 3
+    )
     assert 0.45 <= scores["ground/best_threshold"] <= 0.7
     assert scores["ground/moda_at_best_threshold"] == pytest.approx(200 / 3)
     assert (tmp_path / "found.csv").read_text().splitlines() == [

@@ -25,9 +25,7 @@ def naive_warp(features, camera, grid, height):
     lens = (camera.camera_matrix.numpy(), camera.distortion.numpy())
     pixels = cv2.projectPoints(grid.points((height,)).view(-1, 3).numpy(), *pose, *lens)[0]
     places = torch.from_numpy((pixels + 0.5) / (360, 288) * 2 - 1).view(1, *grid.shape, 2).to(features)
-    return grid_sample(features[None], places, padding_mode="border", align_corners=False) * (
-        places.abs() <= 1
-    ).all(-1)
+    return grid_sample(features[None], places, padding_mode="border", align_corners=False) * (places.abs() <= 1).all(-1)
 
 
 def test_equals_opencv_and_grid_sample_forward_and_backward(sample, device):
@@ -77,10 +75,7 @@ def test_pooling_takes_only_the_cameras_that_see_a_cell(mode, expected):
     maps = [torch.tensor(row).view(1, 1, 1, 3) for row in ([-1.0, -1, 0], [-3.0, 0, 0])]
     seen = [ground[0] != 0 for ground in maps]
     for order in (slice(None), slice(None, None, -1)):
-        assert (
-            PooledFusion(mode)(GroundViews(maps[order], seen[order], [0, 1], None)).flatten().tolist()
-            == expected
-        )
+        assert PooledFusion(mode)(GroundViews(maps[order], seen[order], [0, 1], None)).flatten().tolist() == expected
 
 
 def test_concatenation_keeps_each_camera_in_its_place(sample):

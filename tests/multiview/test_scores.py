@@ -10,9 +10,7 @@ from mvgeo_plugin.multiview.scores import match_positions
 
 @pytest.fixture
 def known(real_data):
-    detections, truth = (
-        np.loadtxt(real_data / "multiview/evaluation" / f"{name}-demo.txt") for name in ("test", "gt")
-    )
+    detections, truth = (np.loadtxt(real_data / "multiview/evaluation" / f"{name}-demo.txt") for name in ("test", "gt"))
     return detections, truth[truth[:, 0] >= 1800]
 
 
@@ -36,8 +34,7 @@ def test_matching_equals_brute_force():
     for _ in range(60):
         detections, truth = np.random.rand(np.random.randint(5), 2), np.random.rand(4, 2)
         options = (
-            np.linalg.norm(detections - truth[list(order)], axis=1)
-            for order in permutations(range(4), len(detections))
+            np.linalg.norm(detections - truth[list(order)], axis=1) for order in permutations(range(4), len(detections))
         )
         count, total = max(((lengths < 0.4).sum(), -lengths[lengths < 0.4].sum()) for lengths in options)
         distances = match_positions(detections, truth, 0.4)[2]

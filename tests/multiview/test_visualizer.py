@@ -15,9 +15,7 @@ def marked_pixels(picture):
 
 def test_a_mark_circles_the_foot_in_a_view():
     camera = corner_rig(TERRACE)[0]
-    pixels = marked_pixels(
-        draw_view(np.zeros((288, 360, 3), np.uint8), camera, (360, 288), TERRACE.area, MARKS, 720)
-    )
+    pixels = marked_pixels(draw_view(np.zeros((288, 360, 3), np.uint8), camera, (360, 288), TERRACE.area, MARKS, 720))
     foot = 2 * camera.project([5, 2, 0])[0] + 0.5
     assert pixels[pixels[:, 1].argmax()] == pytest.approx(foot + np.array([0, 6]), abs=3)
 
