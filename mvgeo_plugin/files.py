@@ -3,12 +3,17 @@
 import json
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 PathLike = str | os.PathLike[str]
+_MAX_YAML_VALUES = 10**6
 
 
 def read_text(path: Path, limit_mb: int) -> str:
@@ -21,11 +26,47 @@ def read_text(path: Path, limit_mb: int) -> str:
         raise ValueError(f"{path}: not UTF-8 text (byte {error.start}). Save it as UTF-8.") from None
 
 
+def _once_each(pairs: list[tuple[Any, Any]]) -> dict[Any, Any]:
+    """Refuses a repeated key, of which JSON's and YAML's parsers would silently keep the last."""
+    entries = dict(pairs)
+    if len(entries) < len(pairs):
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"{key!r} is given twice")
+    return entries
+
+
 def read_json(path: Path, limit_mb: int) -> Any:
+    text = read_text(path, limit_mb)
     try:
-        return json.loads(read_text(path, limit_mb))
-    except (json.JSONDecodeError, RecursionError) as error:
+        return json.loads(text, object_pairs_hook=_once_each)
+    except (ValueError, RecursionError) as error:
         raise ValueError(f"{path}: not valid JSON: {error}") from None
+
+
+class _TextLoader(yaml.BaseLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        return _once_each([(str(key), value) for key, value in self.construct_pairs(node, deep)])
+
+
+def _expanded_size(node: yaml.Node, sizes: dict[int, int]) -> int:
+    if id(node) not in sizes:
+        items = [] if isinstance(node, yaml.ScalarNode) else node.value
+        children = chain.from_iterable(items) if isinstance(node, yaml.MappingNode) else items
+        sizes[id(node)] = 1 + sum(_expanded_size(child, sizes) for child in children)
+    return sizes[id(node)]
+
+
+def parse_yaml(text: str) -> Any:
+    """Plain YAML, with every value left as text, since YAML's own rules read 0100 as 64."""
+    try:
+        loader = _TextLoader(text)
+        root = loader.get_single_node()
+        # A few lines of aliases can stand for gigabytes.
+        if root and _expanded_size(root, {}) > _MAX_YAML_VALUES:
+            raise ValueError(f"it holds over {_MAX_YAML_VALUES} values, counting what its aliases repeat")
+        return root and loader.construct_document(root)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise ValueError(f"not valid YAML: {error}") from None
 
 
 def natural_key(name: str) -> list[str | int]:

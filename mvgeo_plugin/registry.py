@@ -9,7 +9,17 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
-from mmengine.registry import DATASETS, HOOKS, INFERENCERS, METRICS, MODELS, TRANSFORMS, VISUALIZERS, Registry
+from mmengine.registry import (
+    DATA_SAMPLERS,
+    DATASETS,
+    HOOKS,
+    INFERENCERS,
+    METRICS,
+    MODELS,
+    TRANSFORMS,
+    VISUALIZERS,
+    Registry,
+)
 from mmengine.utils import ManagerMixin
 
 COMPONENTS: dict[Registry, dict[str, tuple[str, ...]]] = {
@@ -18,20 +28,28 @@ COMPONENTS: dict[Registry, dict[str, tuple[str, ...]]] = {
         "multiview.detector": ("MultiViewDetector",),
         "multiview.fusion": ("ConcatFusion", "PooledFusion"),
         "multiview.heads": ("MVOTHead", "GroundMSEHead", "GroundFocalHead"),
+        "multiview.height_selection": ("HeightSelectionProjector",),
         "multiview.layers": ("ConvStack",),
         "multiview.losses": ("MVOTLoss",),
         "multiview.preprocessor": ("MultiViewDataPreprocessor",),
         "multiview.projection": ("GroundProjector",),
+        "multiview.shadow_transformer": ("ShadowTransformerFusion",),
+        "multiview.view_heads": ("ViewFocalHead", "ViewMSEHead"),
     },
     DATASETS: {
-        "multiview.datasets": ("TerraceDataset", "WildtrackDataset", "MultiviewXDataset"),
+        "multiview.cvcs": ("CVCSDataset",),
+        "multiview.datasets": ("TerraceDataset", "WildtrackDataset", "MultiviewXDataset", "SceneDataset"),
         "multiview.synthetic": ("SyntheticTerraceDataset",),
     },
-    TRANSFORMS: {"multiview.transforms": ("LoadViews", "SampleCameras", "PackViews")},
+    DATA_SAMPLERS: {"multiview.cvcs": ("SceneFrameSampler",)},
+    TRANSFORMS: {
+        "multiview.augmentation": ("SampleCameras", "RandomViewAffine", "CropGround"),
+        "multiview.transforms": ("LoadViews", "PackViews"),
+    },
     METRICS: {"multiview.metrics": ("LocalizationMetric",)},
     VISUALIZERS: {"multiview.visualizer": ("MultiViewVisualizer",)},
     HOOKS: {"engine.hooks": ("DrawPredictionsHook",)},
-    INFERENCERS: {},
+    INFERENCERS: {"multiview.inferencer": ("MultiViewInferencer",)},
 }
 
 _TOOLBOXES = ("mmdet", "mmdet3d", "mmpretrain")

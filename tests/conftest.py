@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from helpers import describe_as_own_rig
 from mmengine.registry import init_default_scope
 
 from mvgeo_plugin.multiview.synthetic import write_scene
@@ -35,3 +36,8 @@ def small_scene(tmp_path_factory):
     root = tmp_path_factory.mktemp("scene")
     write_scene(root, frames=(*range(8), *range(2200, 2203), *range(2600, 2605)))
     return root
+
+
+@pytest.fixture
+def scene_file(small_scene, tmp_path):
+    return describe_as_own_rig(small_scene, tmp_path)

@@ -2,8 +2,10 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
+import yaml
 from mmengine.config import Config
 from mmengine.dataset import pseudo_collate
 from mmengine.registry import DATASETS
@@ -34,6 +36,39 @@ def load_config(name, data_root=None):
     if data_root:
         move_data_root(config, str(data_root))
     return config
+
+
+def describe_as_own_rig(root, folder, **changes):
+    """Writes a scene file and a CSV in `folder` for a dataset in Terrace's layout, and returns the scene file."""
+    rows = ["frame,x,y"]
+    for path in sorted((root / "annotations_positions").iterdir()):
+        ids = [person["positionID"] for person in json.loads(path.read_text())]
+        rows += [f"{path.stem},{250 * (i % 30) - 375},{250 * (i // 30) - 1375}" for i in ids] or [f"{path.stem},,"]
+    (folder / "positions.csv").write_text("\n".join(rows))
+    cameras = [
+        {
+            "images": f"{root}/Image_subsets/C{k}",
+            "calibration": [f"{root}/calibrations/{part}insic/{part}_Camera{k}.xml" for part in ("intr", "extr")],
+        }
+        for k in (1, 2, 3, 4)
+    ]
+    scene = {
+        "version": 1,
+        "unit": "mm",
+        "area": {"x": [-500, 7000], "y": [-1500, 9500]},
+        "cameras": cameras,
+        "positions": "positions.csv",
+        "splits": {"train": [0, 2189], "val": [2190, 2515], "test": [2516, 9999]},
+    }
+    (folder / "scene.yaml").write_text(yaml.safe_dump(scene | changes))
+    return folder / "scene.yaml"
+
+
+@contextmanager
+def editing(scene_file):
+    scene = yaml.safe_load(scene_file.read_text())
+    yield scene
+    scene_file.write_text(yaml.safe_dump(scene))
 
 
 def first_batch(config, indices=(0,)):

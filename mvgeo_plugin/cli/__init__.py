@@ -8,9 +8,9 @@ from collections.abc import Sequence
 import torch.distributed
 
 from .. import __version__
-from . import demo, test, train
+from . import browse, demo, infer, test, train
 
-_COMMANDS = {"train": train, "test": test, "demo": demo}
+_COMMANDS = {"train": train, "test": test, "infer": infer, "browse": browse, "demo": demo}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -19,7 +19,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
     subparsers = parser.add_subparsers(dest="command", required=True)
     for name, command in _COMMANDS.items():
         command.add_arguments(subparsers.add_parser(name, help=command.__doc__, description=command.__doc__))
-    args = parser.parse_args(arguments)
+    args, later = parser.parse_known_args(arguments)
+    # argparse takes a list of inputs only where it stands before the first flag.
+    if later and (not hasattr(args, "inputs") or any(word.startswith("-") and word != "-" for word in later)):
+        parser.error(f"unrecognized arguments: {' '.join(later)}")
+    if later:
+        args.inputs += later
 
     # MMEngine loads checkpoints from URLs with an unrestricted unpickler unless this is set.
     os.environ.pop("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD", None)

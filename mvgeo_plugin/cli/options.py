@@ -10,13 +10,14 @@ from mmengine.registry import RUNNERS
 from mmengine.runner import Runner
 
 from ..engine.runner import SafeRunner
-from ..paths import CONFIGS
+from ..paths import find_config
 
 _DATA_SECTIONS = ("train_dataloader", "val_dataloader", "test_dataloader", "val_evaluator", "test_evaluator")
 
 
-def add_config_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("config", help="a config file, or the name of a shipped one, such as mvot/demo.py")
+def add_config_arguments(parser: argparse.ArgumentParser, also: str = "") -> None:
+    kinds = "a config file, or the name of a shipped one, such as mvot/demo.py"
+    parser.add_argument("config", help=f"{kinds}; or {also}" if also else kinds)
     parser.add_argument("--data-root", help="the dataset's folder, in place of the config's")
     parser.add_argument(
         "--cfg-options", nargs="+", action=DictAction, metavar="KEY=VALUE", help="override config entries"
@@ -53,10 +54,7 @@ def move_data_root(config: Config, data_root: str) -> None:
 
 
 def load_config(args: argparse.Namespace) -> Config:
-    path = next((path for path in (Path(args.config), CONFIGS / args.config) if path.is_file()), None)
-    if path is None:
-        raise FileNotFoundError(f"No config file {args.config}")
-    config = Config.fromfile(path)
+    config = Config.fromfile(find_config(args.config))
     options = args.cfg_options or {}
     data_root = args.data_root or options.pop("data_root", None)
     if data_root:

@@ -105,10 +105,7 @@ def face_the_ground(cameras: Sequence[Camera], negative_depth: bool | None = Non
         negative_depth = bool((away[:, 1] > 0).all() and away[:, 0].mean() > 0)
     if not negative_depth:
         return list(cameras)
-    return [
-        PinholeCamera(camera.camera_matrix, camera.distortion, -camera.rotation, -camera.translation, camera.name)
-        for camera in cameras
-    ]
+    return [camera.with_pose(-camera.rotation, -camera.translation) for camera in cameras]
 
 
 def load_cameras(path: PathLike, unit: str = "m", negative_depth: bool | None = None) -> list[Camera]:

@@ -1,7 +1,8 @@
 """The camera interface, and the pinhole model behind it."""
 
+import copy
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -87,6 +88,13 @@ class Camera(ABC):
         """A hashable value that is equal for cameras that project alike."""
         parameters = (self.camera_matrix, self.distortion, self.rotation, self.translation)
         return (type(self), *(number for values in parameters for number in values.flatten().tolist()))
+
+    def with_pose(self, rotation: Any, translation: Any) -> Self:
+        """The same lens in another place."""
+        moved = copy.copy(self)
+        moved.rotation = _parameter(rotation, (3, 3), "rotation")
+        moved.translation = _parameter(translation, (3,), "translation")
+        return moved
 
     def project(self, points: Any) -> tuple[Any, Any]:
         """World points (..., 3) to pixels (..., 2), and whether the lens model holds for each (...).

@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import cv2
-import yaml
 
-from ..files import read_text
+from ..files import parse_yaml, read_text
 
 
 def _value(node: cv2.FileNode) -> Any:
@@ -29,19 +28,12 @@ def _parse(text: str, suffix: str) -> Any:
     return json.loads(text) if suffix == ".json" else parse_yaml(text)
 
 
-def parse_yaml(text: str) -> Any:
-    """Plain YAML. Aliases are refused, since a few lines of them can stand for gigabytes."""
-    if any(isinstance(token, yaml.AliasToken) for token in yaml.scan(text)):
-        raise ValueError("YAML aliases (*name) are not supported")
-    return yaml.safe_load(text)
-
-
 def read_storage(path: Path) -> dict[str, Any]:
     """A file's top-level entries. Matrices come as flat or nested lists."""
     text = read_text(path, limit_mb=16).strip()
     try:
         entries = _parse(text + "\n", path.suffix.lower())
-    except (cv2.error, SystemError, yaml.YAMLError, ValueError) as error:
+    except (cv2.error, SystemError, ValueError) as error:
         # OpenCV's constructor wraps its parse errors in a SystemError.
         raise ValueError(f"{path}: cannot be parsed: {error.__cause__ or error}".strip()) from None
     if not isinstance(entries, dict):

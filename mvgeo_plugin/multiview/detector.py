@@ -25,9 +25,10 @@ class MultiViewDetector(BaseModel):
 
     Args:
         backbone: From timm (`TimmFeatures`), mmdet (`mmdet.ResNet`), mmpretrain, or any registered module.
-        head: Predicts the ground map.
+        head: Predicts the ground map. None leaves out all that lies on the ground, for 2D pretraining.
         neck: Follows the backbone, on each view.
         feature_level: Which map goes to the ground, if the last of these two gives several.
+        view_head: Adds a loss on each view's features.
         projector: Carries the features to the ground. By default at height 0.
         fusion: Joins the cameras. By default their mean.
         ground_neck: Follows the fusion.
@@ -37,9 +38,10 @@ class MultiViewDetector(BaseModel):
     def __init__(
         self,
         backbone: Config,
-        head: Config,
+        head: Config | None,
         neck: Config | None = None,
         feature_level: int = -1,
+        view_head: Config | None = None,
         projector: Config | None = None,
         fusion: Config | None = None,
         ground_neck: Config | None = None,
@@ -51,10 +53,15 @@ class MultiViewDetector(BaseModel):
         self.backbone = build_model(backbone)
         self.neck = _optional(neck)
         self.feature_level = feature_level
-        self.projector = build_model(projector or {"type": "GroundProjector"})
-        self.fusion = build_model(fusion or {"type": "PooledFusion"})
-        self.ground_neck = _optional(ground_neck)
-        self.head = build_model(head)
+        self.view_head = build_model(view_head) if view_head else None
+        self.head: Any = None
+        if head:
+            self.projector = build_model(projector or {"type": "GroundProjector"})
+            self.fusion = build_model(fusion or {"type": "PooledFusion"})
+            self.ground_neck = _optional(ground_neck)
+            self.head = build_model(head)
+        elif not view_head:
+            raise ValueError("A MultiViewDetector needs a head, or a view_head for 2D pretraining.")
         self.cell_size = cell_size
 
     def forward(self, inputs: Tensor, data_samples: Sequence[MultiViewSample], mode: str = "tensor") -> Any:
@@ -64,6 +71,8 @@ class MultiViewDetector(BaseModel):
         if mode == "loss":
             losses = [self._losses(*pair) for pair in pairs]
             return {name: torch.stack([each[name] for each in losses]).mean() for name in losses[0]}
+        if self.head is None:
+            raise ValueError("This model is for 2D pretraining, and has no head to find people on the ground.")
         if mode == "predict":
             return list(self._predictions(pairs))
         if mode == "tensor":
@@ -79,7 +88,8 @@ class MultiViewDetector(BaseModel):
         return self.ground_neck(self.fusion(views)), views
 
     def _losses(self, features: Tensor, sample: MultiViewSample) -> dict[str, Tensor]:
-        return self.head.loss(*self._to_ground(features, sample), sample)
+        losses = self.view_head.loss(features, sample) if self.view_head else {}
+        return losses | (self.head.loss(*self._to_ground(features, sample), sample) if self.head else {})
 
     def _predictions(self, pairs: Iterator[tuple[Tensor, MultiViewSample]]) -> Iterator[MultiViewSample]:
         for features, sample in pairs:

@@ -129,11 +129,8 @@ def draw_ground(
     # A camera beyond the margin is drawn at the picture's edge.
     for camera, centre in zip(rig, place(rig.centres[:, :2].numpy()).clip(8, np.array(size) - 8), strict=True):
         cv2.drawMarker(picture, centre.astype(np.int32), _TEXT, cv2.MARKER_TRIANGLE_UP, 9, 1, cv2.LINE_AA)
-        _text(
-            picture,
-            camera.name,
-            np.clip(centre + np.array([8, 4]), 12, (size[0] - 8 * len(camera.name) - 16, height)),
-        )
+        left = centre[0] + 9 if centre[0] < size[0] / 2 else centre[0] - 9 - 8 * len(camera.name)
+        _text(picture, camera.name, (left, centre[1] + 4))
     for positions, colour, radius in marks:
         for centre in place(positions).clip(-99, 9999).round().astype(np.int32):
             cv2.circle(picture, centre, radius, colour, 2, cv2.LINE_AA)

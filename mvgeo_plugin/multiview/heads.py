@@ -13,7 +13,7 @@ from ..geometry import GroundGrid
 from ..geometry.arrays import as_float_tensor
 from ..registry import build_model
 from .decoding import local_maxima, mass_around, suppress
-from .heatmaps import FOCAL_BIAS, focal_loss, gaussian_map, offset_loss, values_at
+from .heatmaps import FOCAL_BIAS, focal_loss, gaussian_map, offset_loss, peak_map, values_at
 from .structures import GroundViews, MultiViewSample
 
 # Lower peaks are no candidates, whatever the threshold.
@@ -137,7 +137,7 @@ class GroundFocalHead(GroundHead):
         return raw.sigmoid()
 
     def map_loss(self, raw: Tensor, people: Tensor, views: GroundViews, sample: MultiViewSample) -> Tensor:
-        return focal_loss(raw, people, self.sigma / views.grid.cell_size)
+        return focal_loss(raw, peak_map(people, raw.shape, self.sigma / views.grid.cell_size))
 
 
 class MVOTHead(GroundHead):

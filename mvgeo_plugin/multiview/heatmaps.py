@@ -42,20 +42,20 @@ def gaussian_map(points: Tensor, shape: tuple[int, ...], sigma: float, reduce: s
     return flat.scatter_reduce_(0, indices.flatten(), values.flatten(), reduce).view(shape[-2:])
 
 
-def focal_loss(logits: Tensor, points: Tensor, sigma: float) -> Tensor:
-    """CenterNet's focal loss, with powers 2 and 4, of a (rows, columns) map; divided by the number of peaks."""
-    target = gaussian_map(nearest_cells(points, logits.shape).to(logits), logits.shape, sigma)
+def peak_map(points: Tensor, shape: tuple[int, ...], sigma: float) -> Tensor:
+    """The target of `focal_loss`: Gaussians on the points' cells, which are exactly 1."""
+    return gaussian_map(nearest_cells(points, shape).to(points), shape, sigma)
+
+
+def focal_loss(logits: Tensor, target: Tensor) -> Tensor:
+    """CenterNet's focal loss, with powers 2 and 4, divided by the number of peaks."""
     peaks, chance = target == 1, logits.sigmoid()
     found = (1 - chance).square() * logsigmoid(logits)
     rejected = (1 - target).pow(4) * chance.square() * logsigmoid(-logits)
     return -found.where(peaks, rejected).sum() / peaks.sum().clamp(min=1)
 
 
-def l1_at(maps: Tensor, points: Tensor, targets: Tensor) -> Tensor:
-    """The mean absolute error of maps (C, rows, columns) at the points against targets (M, C); 0 for none."""
-    return (values_at(maps, points) - targets).abs().sum() / max(targets.numel(), 1)
-
-
 def offset_loss(offsets: Tensor, points: Tensor) -> Tensor:
-    """`l1_at` for maps (2, rows, columns) of the step from a cell's centre to the point in it."""
-    return l1_at(offsets, points, points - nearest_cells(points, offsets.shape))
+    """The mean absolute error of maps (2, rows, columns) of the step from a cell's centre to the point in it."""
+    errors = values_at(offsets, points) - (points - nearest_cells(points, offsets.shape))
+    return errors.abs().sum() / max(errors.numel(), 1)

@@ -29,19 +29,35 @@ class People(NamedTuple):
 class Scene:
     """Attributes:
     origin: The file or folder that messages name.
-    sources: Each camera's image folder or video file.
+    sources: Each camera's image folder or video file. None for a camera that recorded nothing.
     image_sizes: The (width, height) for which each camera is calibrated. None: that of its images.
-    splits: The frame numbers of each split.
+    splits: The frame numbers of 'train', 'val' and 'test', as far as they are stated.
     read_labels: Gives the labelled frames. None for a scene without labels.
     """
 
     origin: Path
     rig: Rig
     area: GroundArea
-    sources: Sequence[Path]
+    sources: Sequence[Path | None]
     image_sizes: Sequence[tuple[int, int] | None]
     splits: Mapping[str, Sequence[range]] = field(default_factory=dict)
     read_labels: Callable[[], Mapping[int, People]] | None = None
+
+    def split_frames(self, frames: Sequence[int]) -> dict[str, Sequence[int]]:
+        """Shares out the sorted labelled frames. With no split stated, the last fifth is for testing. With
+        no 'val' stated, it is the last eighth of 'train'. Neighbouring frames look alike, so none is random."""
+        if self.splits:
+            parts = {
+                name: [frame for frame in frames if any(frame in span for span in self.splits.get(name, ()))]
+                for name in ("train", "val", "test")
+            }
+        else:
+            cut = len(frames) * 4 // 5
+            parts = {"train": list(frames[:cut]), "test": list(frames[cut:])}
+        if "val" not in self.splits:
+            cut = len(parts["train"]) * 7 // 8
+            parts.update(train=parts["train"][:cut], val=parts["train"][cut:])
+        return dict(parts)
 
     def describe_frame(self, frame: int, camera_ids: Sequence[int], people: People | None = None) -> dict[str, Any]:
         """What a pipeline needs to know of a frame that these cameras recorded, beside the images."""

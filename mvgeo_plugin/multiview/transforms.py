@@ -1,4 +1,4 @@
-"""The steps of a multi-view pipeline. Each takes and gives one frame's dictionary.
+"""Loading and packing a frame. Each step of a pipeline takes and gives one frame's dictionary.
 
 `LoadViews` adds `images` and `affines`, which lead from calibrated pixels to those images. Later steps that
 move pixels update the affines. Calibration and labels never change.
@@ -17,37 +17,12 @@ from .images import read_image
 from .structures import MultiViewSample
 
 Results = dict[str, Any]
-_PER_CAMERA = ("camera_ids", "image_sizes", "image_paths", "images", "affines")
 
 
 def resizing(source: Sequence[int], target: Sequence[int]) -> np.ndarray:
     """The matrix (3, 3) that takes pixels along when an image of one (width, height) becomes another."""
     x, y = target[0] / source[0], target[1] / source[1]
     return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
-
-
-class SampleCameras:
-    """Leaves cameras out at random, so that the model learns to do without any of them.
-
-    Args:
-        drop: The chance that each camera is left out.
-        keep_at_least: So many always stay, if the frame has them.
-    """
-
-    def __init__(self, drop: float = 0.1, keep_at_least: int = 2) -> None:
-        if not (0 <= drop <= 1 and keep_at_least >= 1):
-            raise ValueError(f"Expected 0 <= drop <= 1 and keep_at_least >= 1, got {drop=}, {keep_at_least=}")
-        self.drop = drop
-        self.keep_at_least = keep_at_least
-
-    def __call__(self, results: Results) -> Results:
-        luck = np.random.random(len(results["rig"]))
-        kept = np.sort(np.argsort(-luck)[: max(self.keep_at_least, int((luck >= self.drop).sum()))])
-        results.update({key: [results[key][index] for index in kept] for key in _PER_CAMERA if key in results})
-        results["rig"] = results["rig"].subset(kept)
-        if "boxes" in results:
-            results["boxes"] = results["boxes"][:, kept]
-        return results
 
 
 class LoadViews:

@@ -75,8 +75,8 @@ def test_a_folder_comes_in_natural_order(tmp_path):
         ("a.json", "[1, 2]", "expected named entries"),
         ("a.yaml", "rvec: [0, 0, 0]", "camera_matrix of 9 numbers"),
         ("a.yaml", "K: [1, 0, 0, 0, 1, 0, 0, 0, 1]\nrvec: [0, 0, 0]", "both rvec and tvec"),
-        ("a.yaml", "K: &a [1]\nD: *a", "aliases"),
-        ("a.yaml", "K: !!python/object/apply:os.getcwd []", "cannot be parsed"),
+        ("a.yaml", "K: &a0 [1]\n" + "".join(f"k{i}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(40)), "aliases"),
+        ("a.yaml", "K: !!python/object/apply:os.getcwd []", "camera_matrix of 9 numbers"),
     ],
 )
 def test_a_bad_file_is_named_with_the_cause(tmp_path, name, text, cause):

@@ -4,8 +4,8 @@ from helpers import first_batch, load_config
 from mmengine.dataset import pseudo_collate
 from mmengine.registry import DATASETS, MODELS
 
+from mvgeo_plugin.multiview.augmentation import SampleCameras
 from mvgeo_plugin.multiview.backbones import FrozenBackbone
-from mvgeo_plugin.multiview.transforms import SampleCameras
 
 VARIANTS = {
     "timm": {
@@ -24,6 +24,14 @@ VARIANTS = {
         "feature_level": 0,
     },
     "concat": {"fusion": dict(type="ConcatFusion", num_cameras=4), "ground_neck.in_channels": 4 * 64 + 2},
+    "height selection": {
+        "projector": dict(type="HeightSelectionProjector", in_channels=16, heights=(0, 1), out_channels=64)
+    },
+    "shadow transformer": {
+        "fusion": dict(type="ShadowTransformerFusion", in_channels=64, num_cameras=4, channels=64, layers=1),
+        "view_head": dict(type="ViewFocalHead", in_channels=16),
+    },
+    "view MSE": {"view_head": dict(type="ViewMSEHead", in_channels=16)},
     "max": {"fusion.mode": "max"},
     "mse": {"head": dict(type="GroundMSEHead", in_channels=32)},
     "focal": {"head": dict(type="GroundFocalHead", in_channels=32, offsets=True)},
@@ -37,7 +45,8 @@ def build(config, changes):
     config.model.update(cell_size=0.25)
     config.model.head.warmup_steps = 0
     for key, value in changes.items():
-        config.merge_from_dict({f"model.{key}": dict(value, _delete_=True) if isinstance(value, dict) else value})
+        config.model.pop(key, None)
+        config.merge_from_dict({f"model.{key}": value})
     model = MODELS.build(config.model)
     model.init_weights()
     return model

@@ -5,7 +5,7 @@ import torch
 from mvgeo_plugin.geometry import GroundArea, GroundGrid
 from mvgeo_plugin.multiview.decoding import suppress
 from mvgeo_plugin.multiview.heads import GroundFocalHead, GroundMSEHead, MVOTHead
-from mvgeo_plugin.multiview.heatmaps import focal_loss, gaussian_map, offset_loss
+from mvgeo_plugin.multiview.heatmaps import focal_loss, gaussian_map, offset_loss, peak_map
 
 GRID = GroundGrid(GroundArea(-2, 2, 1, 4), 0.1)
 CELLS = torch.cartesian_prod(torch.arange(30.0), torch.arange(40.0)).flip(1)
@@ -59,7 +59,7 @@ def test_focal_loss_equals_mmdets():
     points, logits = torch.tensor([[3.2, 4.9], [30.0, 20.0]]), torch.randn(GRID.shape)
     target = gaussian_map(points.round(), GRID.shape, 2.5)
     expected = gaussian_focal_loss(logits.sigmoid(), target, reduction="sum") / 2
-    torch.testing.assert_close(focal_loss(logits, points, 2.5), expected)
+    torch.testing.assert_close(focal_loss(logits, peak_map(points, GRID.shape, 2.5)), expected)
 
 
 def test_offsets_lead_from_the_cells_centre_to_the_person():

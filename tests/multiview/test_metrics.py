@@ -22,7 +22,7 @@ def test_scores_sweep_and_csv(tmp_path):
     assert 0.45 <= scores["ground/best_threshold"] <= 0.7
     assert scores["ground/moda_at_best_threshold"] == pytest.approx(200 / 3)
     assert (tmp_path / "found.csv").read_text().splitlines() == [
-        "frame,x,y,score",
+        "frame,x_m,y_m,score",
         "000001,1.0000,1.4500,0.9000",
         "000001,3.0000,3.0000,0.7200",
         "000001,5.0000,5.0000,0.4200",

@@ -1,0 +1,5 @@
+"""M-OT: the mean of every camera's loss."""
+
+_base_ = ["../multiviewx.py"]
+
+model = dict(head=dict(loss=dict(cost="M", fusion="average")))

@@ -1,0 +1,5 @@
+"""MV-MVOT with variances of 1.2 along the ray and 1 across it."""
+
+_base_ = ["../multiviewx.py"]
+
+model = dict(head=dict(loss=dict(cost="MV", variances=(1.2, 1.0))))

@@ -1,0 +1,43 @@
+"""Draw a dataset's labels, and report a calibration that contradicts them."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from mmengine.registry import DATASETS, VISUALIZERS, init_default_scope
+from tqdm import tqdm
+
+from .options import add_config_arguments, load_config
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_config_arguments(parser, also="a scene file")
+    parser.add_argument(
+        "--output-dir", "--out-dir", help="where the pictures go (default: work_dirs/<config name>/browse)"
+    )
+    parser.add_argument("--count", type=int, default=20, help="so many frames, evenly spaced (default: 20)")
+    parser.add_argument("--show", action="store_true", help="also show each picture in a window")
+    parser.add_argument("--not-show", action="store_false", dest="show", help="the default")
+    parser.add_argument("--show-interval", type=float, default=2, help="seconds for which --show shows each")
+
+
+def run(args: argparse.Namespace) -> None:
+    given = Path(args.config)
+    if given.is_dir() or given.suffix.lower() in (".yaml", ".yml"):
+        args.config, args.data_root = "mvot/own_rig.py", str(given)
+    config = load_config(args)
+    init_default_scope(config.get("default_scope", "mmengine"))
+    dataset = DATASETS.build({**config.train_dataloader.dataset, "lazy_init": True})
+    if not hasattr(dataset, "preview"):
+        raise ValueError(f"{type(dataset).__name__} is a toolbox's dataset: use that toolbox's browse_dataset.py.")
+    faults = dataset.diagnose()
+    print("\n- ".join(["The calibration contradicts the data:", *faults]) if faults else "No contradiction was found.")
+
+    folder = Path(args.output_dir or f"work_dirs/{Path(args.config).stem}/browse")
+    visualizer = VISUALIZERS.build({"name": "browse", **config.visualizer, "vis_backends": None})
+    for images, sample in tqdm(dataset.preview(max(args.count, 0)), "Pictures", args.count, disable=None):
+        out_file = folder / f"{sample.name}.jpg"
+        visualizer.add_datasample(sample.name, images, sample, args.show, args.show_interval, out_file)
+    print(f"Pictures: {folder}")
+    if faults:
+        sys.exit(1)
