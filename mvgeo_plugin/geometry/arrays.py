@@ -9,7 +9,13 @@ from torch import Tensor
 
 def as_float_tensor(values: Any) -> Tensor:
     """A tensor of at least single precision. Integers and Python numbers become float64."""
-    tensor = values if isinstance(values, Tensor) else torch.from_numpy(np.array(values, order="C"))
+    if isinstance(values, Tensor):
+        tensor = values
+    elif isinstance(values, list | tuple) and values and all(isinstance(item, Tensor) for item in values):
+        tensor = torch.stack(list(values))
+    else:
+        array = np.array(values, order="C")
+        tensor = torch.from_numpy(array.astype(float) if array.dtype == object else array)
     if not tensor.is_floating_point():
         return tensor.double()
     return tensor.to(torch.promote_types(tensor.dtype, torch.float32))
@@ -24,4 +30,4 @@ def as_vectors(values: Any, size: int, what: str) -> Tensor:
 
 def in_kind(tensor: Tensor, like: Any) -> Any:
     """The tensor itself if `like` is one, else a NumPy array."""
-    return tensor if isinstance(like, Tensor) else tensor.detach().numpy()
+    return tensor if isinstance(like, Tensor) else tensor.detach().cpu().numpy()

@@ -5,22 +5,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
 from ..files import PathLike, list_files
+from .calibration_keys import pick_parameters
 from .cameras import Camera, PinholeCamera
 from .opencv_storage import read_storage
 
 _METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 _SUFFIXES = (".xml", ".yaml", ".yml", ".json")
-# Each parameter's names in the wild, in lower case and without underscores.
-_NAMES = {
-    "camera_matrix": ("cameramatrix", "intrinsicmatrix", "intrinsics", "k", "mtx"),
-    "distortion": ("distortioncoefficients", "distortion", "distcoeffs", "distcoeff", "dist", "d"),
-    "rotation": ("rvec", "rotation", "rotationmatrix", "r"),
-    "translation": ("tvec", "translation", "t"),
-}
 
 
 def metres_per(unit: str) -> float:
@@ -29,41 +22,37 @@ def metres_per(unit: str) -> float:
     return _METRES[unit.lower()]
 
 
-def _pick_parameters(entries: dict[str, Any]) -> dict[str, np.ndarray]:
-    found = {}
-    for key, value in entries.items():
-        for parameter, names in _NAMES.items():
-            if str(key).lower().replace("_", "") in names:
-                if parameter in found:
-                    raise ValueError(f"{parameter} is given twice, the second time as {key!r}")
-                try:
-                    found[parameter] = np.array(value, dtype=np.float64).ravel()
-                except (TypeError, ValueError):
-                    raise ValueError(f"{key} must hold numbers, got {value!r}") from None
-    return found
-
-
-def camera_from_entries(entries: dict[str, Any], name: str, unit: str = "m") -> Camera:
+def camera_from_entries(
+    entries: dict[str, Any], name: str, unit: str = "m", image_size: tuple[int, int] | None = None
+) -> Camera:
     """A camera from a calibration's named values, whose translation is in `unit`."""
-    found = _pick_parameters(entries)
+    found = pick_parameters(entries, image_size)
     matrix, rotation, translation = (found.get(key) for key in ("camera_matrix", "rotation", "translation"))
     if matrix is None or matrix.size != 9:
         raise ValueError(f"a camera_matrix of 9 numbers is needed; the keys are {list(entries)}")
     if (rotation is None) != (translation is None):
         raise ValueError("a pose needs both rvec and tvec")
     if rotation is not None and translation is not None:
-        if rotation.size not in (3, 9):
+        if rotation.size != 9:
             raise ValueError(f"rvec must have 3 numbers, or 9 for a matrix, got {rotation.tolist()}")
-        rotation = cv2.Rodrigues(rotation)[0] if rotation.size == 3 else rotation.reshape(3, 3)
-        translation = translation * metres_per(unit)
+        rotation, translation = rotation.reshape(3, 3), translation * metres_per(unit)
     return PinholeCamera(matrix.reshape(3, 3), found.get("distortion"), rotation, translation, name)
 
 
-def read_camera(files: Sequence[Path], name: str, unit: str = "m") -> Camera:
-    """One camera from the files that hold its parameters between them."""
-    entries = {key: value for file in files for key, value in read_storage(file).items()}
+def read_cameras(
+    files: Sequence[Path], name: str, unit: str = "m", image_size: tuple[int, int] | None = None
+) -> list[Camera]:
+    """One camera from the files that hold its parameters between them, or those that a single file lists."""
+    contents = [read_storage(file) for file in files]
+    listed = contents[0] if len(contents) == 1 and isinstance(contents[0], list) else None
     try:
-        return camera_from_entries(entries, name, unit)
+        if not (listed or contents) or not all(isinstance(entries, dict) for entries in listed or contents):
+            raise ValueError("expected named entries, such as camera_matrix")
+        if listed:
+            names = [entries.get("name", entries.get("camera", f"C{k}")) for k, entries in enumerate(listed, 1)]
+            return [camera_from_entries(*pair, unit, image_size) for pair in zip(listed, map(str, names), strict=True)]
+        merged = {key: value for entries in contents for key, value in entries.items()}
+        return [camera_from_entries(merged, name, unit, image_size)]
     except ValueError as error:
         raise ValueError(f"{' and '.join(map(str, files))}: {error}") from None
 
@@ -101,14 +90,17 @@ def face_the_ground(cameras: Sequence[Camera], negative_depth: bool | None = Non
     stands, each of them would look at the sky, upside down. Unless told, that is how they are recognised.
     """
     if negative_depth is None:
-        away = np.array([(camera.rotation[1:, 2] * camera.centre[2]).tolist() for camera in cameras])
-        negative_depth = bool((away[:, 1] > 0).all() and away[:, 0].mean() > 0)
+        # How far each camera's "down" and "forward" point away from the ground.
+        away = np.array([(camera.rotation[1:, 2] * camera.centre[2].sign()).tolist() for camera in cameras])
+        negative_depth = bool((away[:, 1] > 0).all() and away[:, 0].mean() > 0.3)
     if not negative_depth:
         return list(cameras)
     return [camera.with_pose(-camera.rotation, -camera.translation) for camera in cameras]
 
 
-def load_cameras(path: PathLike, unit: str = "m", negative_depth: bool | None = None) -> list[Camera]:
+def load_cameras(
+    path: PathLike, unit: str = "m", negative_depth: bool | None = None, image_size: tuple[int, int] | None = None
+) -> list[Camera]:
     """The cameras of a calibration file or folder, in the natural order of their names.
 
     Args:
@@ -117,7 +109,9 @@ def load_cameras(path: PathLike, unit: str = "m", negative_depth: bool | None = 
         unit: The files' unit of length: 'm', 'cm' or 'mm'. The cameras then take metres. With the default,
             nothing is scaled, so they take points in the files' own unit.
         negative_depth: Whether visible points have negative depth. By default, found from the poses.
+        image_size: For a Tsai calibration: the (width, height) of the images, if they were resized.
     """
     metres_per(unit)
-    cameras = [read_camera(files, name, unit) for name, files in _camera_files(Path(path)).items()]
+    groups = _camera_files(Path(path)).items()
+    cameras = [camera for name, files in groups for camera in read_cameras(files, name, unit, image_size)]
     return face_the_ground(cameras, negative_depth)

@@ -67,7 +67,7 @@ class Camera(ABC):
                 "camera_matrix must be [[fx, skew, cx], [0, fy, cy], [0, 0, 1]] with positive focal lengths, "
                 f"got {self.camera_matrix.tolist()}"
             )
-        if (self.rotation @ self.rotation.T - torch.eye(3)).abs().max() > 1e-2:
+        if (self.rotation @ self.rotation.T - torch.eye(3).to(self.rotation)).abs().max() > 1e-2:
             raise ValueError(f"rotation must be orthonormal, got {self.rotation.tolist()}")
 
     @abstractmethod
@@ -81,7 +81,7 @@ class Camera(ABC):
     @property
     def centre(self) -> Tensor:
         """The camera's position in the world, (3,)."""
-        return -torch.linalg.solve(self.rotation, self.translation)
+        return -torch.linalg.solve(self.rotation, self.translation.to(self.rotation))
 
     @property
     def key(self) -> tuple[Any, ...]:

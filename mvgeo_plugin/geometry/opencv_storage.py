@@ -1,8 +1,9 @@
-"""The files that OpenCV's FileStorage writes, and plain YAML or JSON with the same keys."""
+"""The files that OpenCV's FileStorage writes, plain YAML or JSON, and XML with its values in attributes."""
 
 import json
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import cv2
 
@@ -20,6 +21,8 @@ def _value(node: cv2.FileNode) -> Any:
 
 
 def _parse(text: str, suffix: str) -> Any:
+    if suffix == ".xml" and "<opencv_storage" not in text:
+        return {key: value for element in ElementTree.fromstring(text).iter() for key, value in element.items()}
     if suffix == ".xml" or "opencv-matrix" in text or text.startswith("%YAML:"):
         if suffix == ".xml" and not text.startswith("<?xml"):
             text = f'<?xml version="1.0"?>\n{text}'  # OpenCV knows the format by this line.
@@ -28,15 +31,11 @@ def _parse(text: str, suffix: str) -> Any:
     return json.loads(text) if suffix == ".json" else parse_yaml(text)
 
 
-def read_storage(path: Path) -> dict[str, Any]:
-    """A file's top-level entries. Matrices come as flat or nested lists."""
+def read_storage(path: Path) -> Any:
+    """A file's content as dictionaries, lists, numbers and text."""
     text = read_text(path, limit_mb=16).strip()
     try:
-        entries = _parse(text + "\n", path.suffix.lower())
-    except (cv2.error, SystemError, ValueError) as error:
+        return _parse(text + "\n", path.suffix.lower())
+    except (cv2.error, SystemError, ElementTree.ParseError, ValueError) as error:
         # OpenCV's constructor wraps its parse errors in a SystemError.
         raise ValueError(f"{path}: cannot be parsed: {error.__cause__ or error}".strip()) from None
-    if not isinstance(entries, dict):
-        raise ValueError(f"{path}: expected named entries, such as camera_matrix")
-    # OpenCV and ROS write a matrix as rows, cols and data.
-    return {key: value.get("data", value) if isinstance(value, dict) else value for key, value in entries.items()}

@@ -91,7 +91,7 @@ def read_layout(root: Path, layout: Layout) -> Scene:
             f"{root} has no calibrations/ folder. Point --data-root at {layout.name}; docs/datasets.md says "
             "where to get it."
         )
-    rig = Rig(load_cameras(root, layout.unit))
+    rig = Rig(load_cameras(root, layout.unit, image_size=layout.image_size))
     if len(rig) != layout.cameras:
         raise ValueError(f"{root} has {len(rig)} cameras, and {layout.name} has {layout.cameras}")
     val, test = layout.first_val_frame, layout.first_test_frame

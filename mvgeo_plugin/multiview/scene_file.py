@@ -9,7 +9,7 @@ from typing import Any
 
 from ..files import parse_yaml, read_text
 from ..geometry import Camera, GroundArea, Rig
-from ..geometry.calibration import camera_from_entries, face_the_ground, metres_per, read_camera
+from ..geometry.calibration import camera_from_entries, face_the_ground, metres_per, read_cameras
 from .positions_file import read_positions
 from .scene import MAX_CAMERAS, Scene
 
@@ -65,7 +65,9 @@ def _camera(value: Any, index: int, folder: Path, unit: str) -> tuple[Camera, Pa
         camera = camera_from_entries(calibration, name, unit)
     else:
         files = calibration if isinstance(calibration, list) else [calibration]
-        camera = read_camera([_path(file, folder) for file in files], name, unit)
+        camera, *others = read_cameras([_path(file, folder) for file in files], name, unit)
+        if others:
+            raise ValueError(f"{files[0]} lists several cameras. Give each its own file, or its values in place.")
     if not camera.translation.any():
         raise ValueError("the calibration needs a pose (rvec and tvec) that puts the camera above the ground")
     if ("images" in entries) == ("video" in entries):

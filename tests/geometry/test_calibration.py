@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import yaml
 
-from mvgeo_plugin.geometry import load_cameras
+from mvgeo_plugin.geometry import Rig, load_cameras
 
 VALUES = {
     "camera_matrix": np.array([[800.0, 0, 640], [0, 790, 350], [0, 0, 1]]),
@@ -62,6 +62,47 @@ def test_whole_numbers_in_a_matrix_of_doubles(tmp_path):
     assert camera.project([0, 0, 0])[0].tolist() == [320, 350]
 
 
+MATRIX, LENS, RVEC, TVEC = (value.squeeze().tolist() for value in VALUES.values())
+ROTATION = cv2.Rodrigues(VALUES["rvec"])[0]
+
+
+@pytest.mark.parametrize(
+    "entries",
+    [
+        {"K": MATRIX, "dist_coefs": LENS, "rotation_vector": RVEC, "translation_vector": TVEC, "R": ROTATION.tolist()},
+        {"intrinsics": {"K": MATRIX, "kc": LENS}, "extrinsics": {"rvecs": [RVEC], "tvecs": [TVEC]}, "D": None},
+        {"mtx": MATRIX, "dist": LENS, "rvecs": [RVEC] * 3, "extrinsic_matrix": np.c_[ROTATION, TVEC].tolist()},
+        dict(zip("fx fy cx cy k1 k2 p1 p2 k3 r t".split(), [800, 790, 640, 350, *LENS, RVEC, TVEC], strict=True)),  # noqa: SIM905
+    ],
+)
+def test_other_programs_names(tmp_path, entries):
+    (tmp_path / "camera.json").write_text(json.dumps(entries))
+    assert_right(tmp_path / "camera.json")
+
+
+def test_a_stereo_partner_is_not_turned_round(tmp_path):
+    for _ in range(40):
+        pose = {"R": np.random.normal(0, 0.03, 3).tolist(), "T": np.random.normal((-0.12, 0, 0), 0.01).tolist()}
+        (tmp_path / "right.json").write_text(json.dumps({"K": MATRIX, **pose}))
+        assert load_cameras(tmp_path / "right.json")[0].project([1, 0.5, 2])[1]
+
+
+def test_tsai_files_give_terraces_opencv_cameras(real_data, tmp_path):
+    folder, points = real_data / "multiview/Terrace/calibrations", np.random.uniform((2, 3, 0), (4, 5, 1), (50, 3))
+    for index, entry in enumerate(json.loads((folder / "tsai.json").read_text())):
+        lens = f'focal="{entry["focal_mm"]}" kappa1="{entry["kappa1"]}" cx="{entry["cx"]}" cy="{entry["cy"]}" sx="1"'
+        pose = 'tx="{}" ty="{}" tz="{}" rx="{}" ry="{}" rz="{}"'.format(*entry["t_mm"], *entry["r_xyz_rad"])
+        sensor = 'width="720" height="576" dpx="0.023" dpy="0.023"'
+        (tmp_path / f"c{index}.xml").write_text(
+            f"<Camera><Geometry {sensor}/><Intrinsic {lens}/><Extrinsic {pose}/></Camera>"
+        )
+    expected = Rig(load_cameras(folder, "mm")).project(points)[0]
+    for path in (folder / "tsai.json", tmp_path):
+        np.testing.assert_allclose(
+            Rig(load_cameras(path, "mm", image_size=(360, 288))).project(points)[0], expected, atol=0.05
+        )
+
+
 def test_a_folder_comes_in_natural_order(tmp_path):
     for name in ("C10", "C2", "C1"):
         write(tmp_path / f"{name}.xml")
@@ -73,6 +114,8 @@ def test_a_folder_comes_in_natural_order(tmp_path):
     [
         ("a.xml", "<opencv_storage><camera", "cannot be parsed"),
         ("a.json", "[1, 2]", "expected named entries"),
+        ("a.yaml", "distortion_model: equidistant", "fisheye lens"),
+        ("a.yaml", "camera_pose: [1, 2, 3]", "'camerapose' is not understood"),
         ("a.yaml", "rvec: [0, 0, 0]", "camera_matrix of 9 numbers"),
         ("a.yaml", "K: [1, 0, 0, 0, 1, 0, 0, 0, 1]\nrvec: [0, 0, 0]", "both rvec and tvec"),
         ("a.yaml", "K: &a0 [1]\n" + "".join(f"k{i}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(40)), "aliases"),
