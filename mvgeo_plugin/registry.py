@@ -16,6 +16,7 @@ from mmengine.registry import (
     INFERENCERS,
     METRICS,
     MODELS,
+    PARAM_SCHEDULERS,
     TRANSFORMS,
     VISUALIZERS,
     Registry,
@@ -48,6 +49,7 @@ COMPONENTS: dict[Registry, dict[str, tuple[str, ...]]] = {
     },
     METRICS: {"multiview.metrics": ("LocalizationMetric",)},
     VISUALIZERS: {"multiview.visualizer": ("MultiViewVisualizer",)},
+    PARAM_SCHEDULERS: {"engine.schedulers": ("RelativeOneCycleLR",)},
     HOOKS: {"engine.hooks": ("DrawPredictionsHook",)},
     INFERENCERS: {"multiview.inferencer": ("MultiViewInferencer",)},
 }

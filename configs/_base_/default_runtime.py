@@ -3,7 +3,7 @@ default_scope = "mmengine"
 
 default_hooks = dict(
     logger=dict(type="LoggerHook", interval=50),
-    checkpoint=dict(type="CheckpointHook", interval=1, max_keep_ckpts=2),
+    checkpoint=dict(type="CheckpointHook", interval=1, max_keep_ckpts=2, rule="greater"),
     sync_buffers=dict(type="SyncBuffersHook"),
     visualization=dict(type="DrawPredictionsHook"),
 )

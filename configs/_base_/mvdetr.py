@@ -29,4 +29,4 @@ test_evaluator = dict(distances=(0.4, 0.5, 0.6))
 
 train_cfg = dict(by_epoch=True, max_epochs=120, val_interval=10)
 optim_wrapper = dict(type="OptimWrapper", optimizer=dict(type="Adam", lr=1e-4, weight_decay=1e-4))
-param_scheduler = dict(type="OneCycleLR", eta_max=1e-4, div_factor=10, final_div_factor=1, by_epoch=False)
+param_scheduler = dict(type="RelativeOneCycleLR", div_factor=10, final_div_factor=1, by_epoch=False)

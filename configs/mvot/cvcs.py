@@ -37,4 +37,4 @@ test_dataloader = dict(num_workers=4, dataset=dataset)
 
 train_cfg = dict(by_epoch=True, max_epochs=300, val_interval=20)
 optim_wrapper = dict(type="OptimWrapper", optimizer=dict(type="Adam", lr=1e-4, weight_decay=1e-4))
-param_scheduler = dict(type="OneCycleLR", eta_max=1e-4, div_factor=10, final_div_factor=1, by_epoch=False)
+param_scheduler = dict(type="RelativeOneCycleLR", div_factor=10, final_div_factor=1, by_epoch=False)

@@ -16,4 +16,4 @@ val_dataloader = dict(dataset=dataset)
 test_dataloader = dict(dataset=dataset)
 
 train_cfg = dict(max_epochs=5, val_interval=5)
-param_scheduler = dict(eta_max=4e-3)
+optim_wrapper = dict(optimizer=dict(lr=4e-3))

@@ -5,6 +5,6 @@ _base_ = ["multiviewx.py"]
 model = dict(head=None)
 load_from = None
 train_cfg = dict(max_epochs=10)
-param_scheduler = dict(eta_max=5e-4)
+optim_wrapper = dict(optimizer=dict(lr=5e-4))
 val_cfg = val_dataloader = val_evaluator = None
 test_cfg = test_dataloader = test_evaluator = None

@@ -43,4 +43,4 @@ optim_wrapper = dict(
     optimizer=dict(type="AdamW", lr=2e-3, weight_decay=0.1),
     clip_grad=dict(max_norm=1.0),
 )
-param_scheduler = dict(type="OneCycleLR", eta_max=2e-3, pct_start=0.1, by_epoch=False)
+param_scheduler = dict(type="RelativeOneCycleLR", pct_start=0.1, by_epoch=False)

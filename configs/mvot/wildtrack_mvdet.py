@@ -16,4 +16,4 @@ load_from = None
 train_dataloader = dict(dataset=dict(pipeline=_base_.test_pipeline))
 train_cfg = dict(max_epochs=10, val_interval=5)
 optim_wrapper = dict(optimizer=dict(type="SGD", lr=0.1, momentum=0.5, weight_decay=5e-4))
-param_scheduler = dict(_delete_=True, type="OneCycleLR", eta_max=0.1, by_epoch=False)
+param_scheduler = dict(_delete_=True, type="RelativeOneCycleLR", by_epoch=False)

@@ -13,27 +13,39 @@ from . import browse, demo, infer, test, train
 _COMMANDS = {"train": train, "test": test, "infer": infer, "browse": browse, "demo": demo}
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
+def _parse(arguments: Sequence[str]) -> tuple[str, argparse.Namespace]:
     parser = argparse.ArgumentParser(prog="mvgeo", description="Geometry-aware, multi-view perception.")
     parser.add_argument("--version", action="version", version=__version__)
     subparsers = parser.add_subparsers(dest="command", required=True)
     for name, command in _COMMANDS.items():
-        command.add_arguments(subparsers.add_parser(name, help=command.__doc__, description=command.__doc__))
-    args, later = parser.parse_known_args(arguments)
-    # argparse takes a list of inputs only where it stands before the first flag.
-    if later and (not hasattr(args, "inputs") or any(word.startswith("-") and word != "-" for word in later)):
-        parser.error(f"unrecognized arguments: {' '.join(later)}")
-    if later:
-        args.inputs += later
+        subparsers.add_parser(name, help=command.__doc__)
+    name = parser.parse_args(arguments[:1]).command
+    # A parser of its own, since only one without subparsers takes flags and files in any order.
+    parser = argparse.ArgumentParser(prog=f"mvgeo {name}", description=_COMMANDS[name].__doc__)
+    _COMMANDS[name].add_arguments(parser)
+    return name, parser.parse_intermixed_args(arguments[1:])
 
+
+def _explain(error: Exception) -> str | None:
+    """The message for a mistake of the user's, or None for what may be a fault in the code."""
+    text = str(error.args[0] if isinstance(error, KeyError) and error.args else error)
+    if isinstance(error, ValueError | OSError | ModuleNotFoundError) or "registry. Please check" in text:
+        return text
+    if isinstance(error, TypeError) and "__init__() got an unexpected keyword" in text:
+        return f"{text}. Check the spelling. A config that changes a part's type needs `_delete_=True` in that part."
+    return text if isinstance(error, TypeError) and "__init__() missing" in text else None
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    name, args = _parse(sys.argv[1:] if arguments is None else arguments)
     # MMEngine loads checkpoints from URLs with an unrestricted unpickler unless this is set.
     os.environ.pop("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD", None)
     os.environ["TORCH_FORCE_WEIGHTS_ONLY_LOAD"] = "1"
     try:
-        _COMMANDS[args.command].run(args)
-    except (ValueError, OSError, ModuleNotFoundError) as error:
-        if os.environ.get("MVGEO_TRACEBACK"):
+        _COMMANDS[name].run(args)
+    except Exception as error:
+        if os.environ.get("MVGEO_TRACEBACK") or not (message := _explain(error)):
             raise
-        sys.exit(f"mvgeo {args.command}: {error}\n(MVGEO_TRACEBACK=1 shows the traceback.)")
+        sys.exit(f"mvgeo {name}: {message}\n(MVGEO_TRACEBACK=1 shows the traceback.)")
     if torch.distributed.is_initialized():
         torch.distributed.destroy_process_group()

@@ -57,10 +57,11 @@ def explaining_refusal(filename: str) -> Iterator[None]:
         found = re.search(r"GLOBAL (\S+)", str(error))
         cause = f"it carries code ({found[1]})" if found else "it is damaged, or carries code"
         raise ValueError(f"{filename} is refused: {cause}. Only weights and plain data load.") from None
-    except RuntimeError as error:
-        if "PytorchStreamReader" not in str(error):
+    except (RuntimeError, OSError, LookupError) as error:
+        # What torch raises for a cut or foreign file depends on where it ends.
+        if not Path(filename).is_file() or isinstance(error, PermissionError):
             raise
-        raise ValueError(f"{filename} is damaged or incomplete.") from None
+        raise ValueError(f"{filename} is damaged, incomplete, or no checkpoint: {error!r:.200}") from None
 
 
 def require_all_weights(model: torch.nn.Module, checkpoint: dict[str, Any], filename: str) -> None:
@@ -68,7 +69,9 @@ def require_all_weights(model: torch.nn.Module, checkpoint: dict[str, Any], file
     stored = checkpoint.get("state_dict", checkpoint)
     shapes = {name.removeprefix("module."): getattr(value, "shape", None) for name, value in stored.items()}
     unset = [
-        name for name, weight in model.named_parameters() if shapes.get(name.removeprefix("module.")) != weight.shape
+        name
+        for name, weight in model.state_dict().items()
+        if shapes.get(name.removeprefix("module.")) != weight.shape and not name.endswith("num_batches_tracked")
     ]
     if unset:
         raise ValueError(

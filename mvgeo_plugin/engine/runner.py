@@ -50,6 +50,21 @@ class SafeRunner(Runner):
         with atomic_path(Path(out_dir, filename)) as partial:
             super().save_checkpoint(str(partial.parent), partial.name, *args, **kwargs)
 
+    def resume(self, filename: str, *args: Any, **kwargs: Any) -> None:
+        def lengths() -> list[int | None]:
+            schedulers = self.param_schedulers if isinstance(self.param_schedulers, list) else []
+            return [getattr(scheduler, "total_steps", None) for scheduler in schedulers]
+
+        planned = lengths()
+        super().resume(filename, *args, **kwargs)
+        # The stored schedule replaces the config's, and would leave any further steps at a rate of almost 0.
+        for steps, stored in zip(planned, lengths(), strict=True):
+            if steps is not None and steps != stored:
+                raise ValueError(
+                    f"{filename} belongs to a cycle of {stored} steps, and this run has {steps}. To start a new cycle "
+                    f"from its weights, use `--cfg-options load_from={filename}` in place of --resume."
+                )
+
     def load_checkpoint(self, filename: str, *args: Any, **kwargs: Any) -> dict[str, Any]:
         with explaining_refusal(filename):
             checkpoint = super().load_checkpoint(filename, *args, **kwargs)

@@ -17,7 +17,7 @@ class TimmFeatures(BaseModule):
 
     Args:
         name: timm's name of the model, such as 'resnet18.a1_in1k'.
-        out_indices: The stages to return. Later ones are not built.
+        out_indices: The stages to return. Later ones are not trained.
         pretrained: Whether training starts from timm's weights. Testing never downloads them.
         options: Further arguments of `timm.create_model`, such as `output_stride=8`.
     """
@@ -36,6 +36,15 @@ class TimmFeatures(BaseModule):
             options or {}, model_name=name, features_only=True, out_indices=tuple(out_indices)
         )
         self.model = timm.create_model(**self.arguments)
+        if hasattr(self.model, "feature_hooks"):
+            self._freeze_later_stages()
+
+    def _freeze_later_stages(self) -> None:
+        """The EfficientNet family keeps them, and distributed training stops at a weight without a gradient."""
+        with torch.enable_grad():
+            torch.stack([level.sum() for level in self.model.eval()(torch.zeros(1, 3, 64, 64))]).sum().backward()
+        for weight in self.model.train().parameters():
+            weight.requires_grad_(weight.grad is not None).grad = None
 
     def init_weights(self) -> None:
         if self.pretrained and not self.init_cfg and not self.is_init:
@@ -43,7 +52,8 @@ class TimmFeatures(BaseModule):
         super().init_weights()
 
     def forward(self, images: Tensor) -> tuple[Tensor, ...]:
-        return tuple(self.model(images))
+        channels_last = getattr(self.model, "output_fmt", None) == "NHWC"
+        return tuple(level.permute(0, 3, 1, 2) if channels_last else level for level in self.model(images))
 
 
 class FrozenBackbone(BaseModule):

@@ -8,6 +8,7 @@ import torch
 from mmengine.model import BaseModule
 from mmengine.structures import InstanceData
 from torch import Tensor, nn
+from torch.nn.functional import adaptive_avg_pool1d
 
 from ..geometry import GroundGrid
 from ..geometry.arrays import as_float_tensor
@@ -33,6 +34,7 @@ class GroundHead(BaseModule):
         dilation: Likewise.
     """
 
+    kind: str
     default_threshold: float
 
     def __init__(
@@ -56,6 +58,8 @@ class GroundHead(BaseModule):
         self.nms_radius = nms_radius
         self.to_map = nn.Conv2d(in_channels, 1, kernel_size, padding=dilation * (kernel_size // 2), dilation=dilation)
         self.to_offsets = nn.Conv2d(in_channels, 2, 1) if offsets else None
+        # The heads' weights have one shape but not one meaning. This tells their checkpoints apart.
+        self.register_buffer(f"trained_as_{self.kind}", torch.zeros(()))
         nn.init.normal_(self.to_map.weight, std=0.01)
         nn.init.zeros_(self.to_map.get_parameter("bias"))
 
@@ -72,6 +76,8 @@ class GroundHead(BaseModule):
 
     def forward(self, features: Tensor) -> Tensor:
         """Ground features (1, C, rows, columns) to the raw map (rows, columns), in at least single precision."""
+        if features.shape[1] != self.to_map.in_channels:
+            raise ValueError(f"The head has in_channels={self.to_map.in_channels}, but is given {features.shape[1]}")
         return as_float_tensor(self.to_map(features)[0, 0])
 
     def loss(self, features: Tensor, views: GroundViews, sample: MultiViewSample) -> dict[str, Tensor]:
@@ -106,6 +112,7 @@ class GroundMSEHead(GroundHead):
         sigma: Of the Gaussians, in metres.
     """
 
+    kind = "mse"
     default_threshold = 0.4
 
     def __init__(self, in_channels: int, sigma: float = 0.224, **common: Any) -> None:
@@ -126,6 +133,7 @@ class GroundFocalHead(GroundHead):
         sigma: Of the Gaussians that soften the loss near a person, in metres.
     """
 
+    kind = "focal"
     default_threshold = 0.4
 
     def __init__(self, in_channels: int, sigma: float = 0.25, **common: Any) -> None:
@@ -144,13 +152,13 @@ class MVOTHead(GroundHead):
     """Predicts a density under `MVOTLoss`. A peak scores the mass within `peak_radius`, in people.
 
     Args:
-        loss: The config of the loss.
+        loss: The config of the loss. For `fusion='confidence'`, a linear layer predicts each camera's confidence
+            from its ground features at the person, pooled to `in_channels`.
         warmup_steps: For so many steps, the squared error against Gaussians of one person's mass stands in
             for the loss. Transport alone takes thousands of steps to find its first peaks.
-        view_channels: For `fusion='confidence'`: the channels of one camera's ground map, from which a
-            linear layer predicts that camera's confidence at each person. By default `in_channels`.
     """
 
+    kind = "mvot"
     default_threshold = 0.2
     steps: Tensor
 
@@ -159,7 +167,6 @@ class MVOTHead(GroundHead):
         in_channels: int,
         loss: dict[str, Any] | None = None,
         warmup_steps: int = 0,
-        view_channels: int | None = None,
         **common: Any,
     ) -> None:
         super().__init__(in_channels, **common)
@@ -167,7 +174,7 @@ class MVOTHead(GroundHead):
         self.warmup_steps = warmup_steps
         self.to_confidence = None
         if self.transport.fusion == "confidence" and self.transport.ray_cost.kind != "E":
-            self.to_confidence = nn.Linear(view_channels or in_channels, 1)
+            self.to_confidence = nn.Linear(in_channels, 1)
         # A buffer, so that a resumed or fine-tuned model does not warm up again.
         self.register_buffer("steps", torch.zeros((), dtype=torch.long))
 
@@ -182,7 +189,7 @@ class MVOTHead(GroundHead):
         confidence = None
         if self.to_confidence is not None:
             at_people = torch.stack([values_at(ground[0], people) for ground in views.maps], 1)
-            confidence = self.to_confidence(at_people)[..., 0]
+            confidence = self.to_confidence(adaptive_avg_pool1d(at_people, self.to_confidence.in_features))[..., 0]
         # With no people, and in the warm-up, this keeps the layer in the graph, as distributed training requires.
         unused = 0 if confidence is None else 0 * confidence.sum()
 

@@ -133,6 +133,9 @@ def test_a_run_killed_in_mid_epoch_resumes_to_the_same_weights(small_scene, tmp_
         (["train", "no_such.py"], "No config file no_such.py"),
         (["train", "mvot/terrace_cpu.py", "--data-root", "nowhere"], "Point --data-root at Terrace"),
         (["test", "mvot/demo.py"], "name its checkpoint"),
+        (["test", "mvot/demo.py", "--work-dir", "here", "absent.pth"], "absent.pth"),
+        (["train", "mvot/demo.py", "--cfg-options", "model.head.type=GroundMSEHead"], "needs `_delete_=True`"),
+        (["train", "mvot/demo.py", "--cfg-options", "model.head.type=MVOTHed"], "MVOTHed is not in"),
     ],
 )
 def test_mistakes_end_in_one_message(arguments, cause, tmp_path, monkeypatch):
@@ -145,6 +148,22 @@ def test_mistakes_end_in_one_message(arguments, cause, tmp_path, monkeypatch):
 def test_amp_on_a_cpu_says_what_to_do():
     with pytest.raises(SystemExit, match="--amp needs a GPU"):
         main(["train", DEMO, "--amp"])
+
+
+def test_the_rate_follows_the_optimizer_and_the_batch(small_scene, tmp_path):
+    more = [
+        "optim_wrapper.optimizer.lr=0.001",
+        "train_dataloader.batch_size=2",
+        "default_hooks.checkpoint.save_best=auto",
+    ]
+    main(["train", DEMO, "--auto-scale-lr", *options(small_scene, tmp_path, *more, "train_cfg.max_epochs=2")])
+    (group,) = torch.load(tmp_path / "epoch_2.pth", weights_only=True)["optimizer"]["param_groups"]
+    assert group["max_lr"] == 0.002 and list(tmp_path.glob("best_ground_moda*"))
+    with pytest.raises(SystemExit, match="a cycle of 8 steps, and this run has 64"):
+        main(["train", DEMO, "--resume", *options(small_scene, tmp_path)])
+    with pytest.raises(SystemExit, match=r"does not fit.*trained_as_focal"):
+        focal = ["model.head._delete_=True", "model.head.type=GroundFocalHead", "model.head.in_channels=32"]
+        main(["test", DEMO, str(tmp_path / "epoch_2.pth"), "--work-dir", str(tmp_path), "--cfg-options", *focal])
 
 
 def test_data_root_moves_paths_that_a_stock_config_built_from_it():

@@ -12,6 +12,20 @@ VARIANTS = {
         "backbone": dict(type="TimmFeatures", out_indices=(1,), pretrained=False),
         "neck.in_channels": 64,
     },
+    "timm with later stages": {
+        "backbone": dict(type="TimmFeatures", name="mobilenetv3_small_050", out_indices=(2,), pretrained=False),
+        "neck.in_channels": 16,
+    },
+    "timm with channels last": {
+        "backbone": dict(
+            type="TimmFeatures",
+            name="swin_tiny_patch4_window7_224",
+            out_indices=(1,),
+            pretrained=False,
+            options=dict(img_size=(144, 180)),
+        ),
+        "neck.in_channels": 192,
+    },
     "mmpretrain": {
         "backbone": dict(
             type="mmpretrain.ResNet", depth=18, num_stages=1, strides=(1,), dilations=(1,), out_indices=(0,)
@@ -35,9 +49,9 @@ VARIANTS = {
     "max": {"fusion.mode": "max"},
     "mse": {"head": dict(type="GroundMSEHead", in_channels=32)},
     "focal": {"head": dict(type="GroundFocalHead", in_channels=32, offsets=True)},
-    "warm-up": {"head.warmup_steps": 5, "head.loss.fusion": "confidence", "head.view_channels": 64},
+    "warm-up": {"head.warmup_steps": 5, "head.loss.fusion": "confidence"},
     "visible": {"head.loss.fusion": "closest_visible"},
-    "confidence": {"head.loss.fusion": "confidence", "head.view_channels": 64},
+    "confidence": {"head.loss.fusion": "confidence"},
 }
 
 
@@ -68,8 +82,8 @@ def test_every_part_trains_and_predicts(name, small_scene, device):
     loss.backward()
     assert loss.isfinite() and next(model.backbone.parameters()).grad.abs().sum() > 0
     # Distributed training stops at a weight without a gradient. An FPN's other levels have none.
-    unused = [key for key, weight in model.named_parameters() if weight.grad is None and "fpn_convs" not in key]
-    assert not unused
+    unused = [key for key, weight in model.named_parameters() if weight.requires_grad and weight.grad is None]
+    assert all("fpn_convs" in key for key in unused)
 
     with torch.no_grad():
         both = model.eval().test_step(batch)
