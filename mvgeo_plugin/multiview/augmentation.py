@@ -94,6 +94,4 @@ class CropGround:
             lowest, highest = (np.clip(corner, lowest, highest) for corner in (person - size, person))
         x, y = np.random.uniform(lowest, highest).tolist()
         results["area"] = GroundArea(x, x + float(size[0]), y, y + float(size[1]))
-        inside = results["area"].contains(positions)
-        results.update({key: results[key][inside] for key in ("positions", "boxes") if key in results})
         return results

@@ -11,7 +11,7 @@ import numpy as np
 from mmengine.dataset import BaseDataset
 from mmengine.logging import print_log
 
-from .diagnosis import contradictions, require_consistency
+from .diagnosis import contradictions, require_consistency, with_image_sizes
 from .images import IMAGE_SUFFIXES, numbered_files
 from .layouts import MULTIVIEWX, TERRACE, WILDTRACK, read_layout
 from .motion_check import motion_faults
@@ -84,37 +84,34 @@ class FixedRigDataset(MultiViewDataset):
         return self.scene.read_labels() if self.scene.read_labels else {}
 
     def diagnose(self) -> list[str]:
-        recorded = replace(
-            self.scene, sources=[path if path and path.exists() else None for path in self.scene.sources]
-        )
-        return [*contradictions(recorded, self.labels), *motion_faults(recorded, self.labels)]
+        faults = contradictions(self.scene, self.labels)
+        return [*faults, *motion_faults(self._at_hand(), self.labels)]
+
+    def _at_hand(self) -> Scene:
+        return replace(self.scene, sources=[path if path and path.exists() else None for path in self.scene.sources])
 
     def preview(self, count: int) -> Iterator[Preview]:
         """Draws from all splits, and also from videos and from a scene without labels."""
-        recorded = {frame for source in self.scene.sources if source for frame in frame_numbers(source)}
+        scene = with_image_sizes(self._at_hand())
+        recorded = {frame for source in scene.sources if source for frame in frame_numbers(source)}
         frames = sorted(recorded & self.labels.keys()) or sorted(recorded)[:_PREVIEWED_FRAMES]
         if not frames:
-            raise ValueError(f"{self.scene.origin}: no camera has any image")
-        for frame, images in read_in_step(self.scene.sources, set(spread(frames, count))):
-            results = self.scene.describe_frame(frame, list(images), self.labels.get(frame))
+            raise ValueError(f"{scene.origin}: no camera has any image")
+        for frame, images in read_in_step(scene.sources, set(spread(frames, count))):
+            results = scene.describe_frame(frame, list(images), self.labels.get(frame))
             yield _preview({**results, "images": list(images.values())})
 
     def load_data_list(self) -> list[dict[str, Any]]:
-        frames = self._frames_of_split()
-        require_consistency(self.scene, self.labels)
-        images = [self._image_files(source, frames) for source in self.scene.sources]
-        samples, strays = [], 0
+        frames, scene = self._frames_of_split(), require_consistency(self.scene, self.labels)
+        images = [self._image_files(source, frames) if source else {} for source in scene.sources]
+        samples = []
         for frame in frames:
             present = [index for index, files in enumerate(images) if frame in files]
             if not present:
-                raise ValueError(f"{self.scene.origin}: frame {frame} is labelled, but no camera has an image of it")
-            positions, boxes = self.labels[frame]
-            inside = self.scene.area.contains(positions)
-            strays += int((~inside).sum())
-            people = People(positions[inside], None if boxes is None else boxes[inside])
+                raise ValueError(f"{scene.origin}: frame {frame} is labelled, but no camera has an image of it")
             paths = [images[index][frame] for index in present]
-            samples.append({**self.scene.describe_frame(frame, present, people), "image_paths": paths})
-        if strays:
+            samples.append({**scene.describe_frame(frame, present, self.labels[frame]), "image_paths": paths})
+        if strays := sum((~scene.area.contains(sample["positions"])).sum() for sample in samples):
             print_log(f"{strays} people of the {self.split} split stand outside the area, and are left out", "current")
         if unlabelled := len(set().union(*images) - self.labels.keys()):
             print_log(f"{unlabelled} frames have images but no label, and are left out", "current")
@@ -133,8 +130,8 @@ class FixedRigDataset(MultiViewDataset):
             )
         return frames
 
-    def _image_files(self, source: Path | None, frames: Sequence[int]) -> Mapping[int, Path]:
-        if source is None or source.is_file():
+    def _image_files(self, source: Path, frames: Sequence[int]) -> Mapping[int, Path]:
+        if source.is_file():
             raise ValueError(
                 f"{source}: training and testing need an image folder. `ffmpeg -i VIDEO -q:v 2 -start_number 0 "
                 "FOLDER/%06d.jpg` makes one with the video's frame numbers."

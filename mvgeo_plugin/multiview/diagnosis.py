@@ -1,6 +1,9 @@
 """Finding where a scene's calibration, area, images and labels contradict each other."""
 
+import math
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -8,22 +11,57 @@ from ..geometry import GroundArea, Rig, in_image
 from .bodies import PERSON_HEIGHT, on_ground
 from .recordings import frame_numbers, read_in_step, spread
 from .scene import People, Scene
+from .transforms import same_shape
 
 Sizes = list[tuple[int, int]]
 # In metres. No camera that shows single people hangs outside this range.
 _LOWEST, _HIGHEST = 0.3, 120.0
+_FARTHEST = 100.0
 _MOST_STRAYS = 0.25
 
 
+def _first_size(source: Path | None) -> tuple[int, int] | None:
+    frames = list(read_in_step([source], frame_numbers(source)[:1])) if source and source.exists() else []
+    return (frames[0][1][0].shape[1], frames[0][1][0].shape[0]) if frames else None
+
+
+def with_image_sizes(scene: Scene) -> Scene:
+    """Settles the sizes by each camera's first image, so that a later image of another size is scaled to fit."""
+    stored = [_first_size(source) for source in scene.sources]
+    sizes = [stated or found for stated, found in zip(scene.image_sizes, stored, strict=True)]
+    largest = max(filter(None, stored if any(stored) else sizes), key=math.prod, default=None)
+    return replace(scene, image_sizes=sizes, usual_size=scene.usual_size or largest)
+
+
 def calibrated_sizes(scene: Scene) -> Sizes:
-    """The image size that the scene states for each camera, or else that of its first image."""
-    sizes = []
-    for stated, source, camera in zip(scene.image_sizes, scene.sources, scene.rig, strict=True):
-        frames = [] if stated or source is None else list(read_in_step([source], frame_numbers(source)[:1]))
-        # With no image at hand, the principal point stands for the middle.
-        width, height = frames[0][1][0].shape[1::-1] if frames else 2 * camera.camera_matrix[:2, 2].int()
-        sizes.append(stated or (int(width), int(height)))
-    return sizes
+    """Where no size is stated and no image is at hand, the principal point stands for the middle."""
+    middles = (camera.camera_matrix[:2, 2].tolist() for camera in scene.rig)
+    sizes = with_image_sizes(scene).image_sizes
+    return [size or (round(2 * x), round(2 * y)) for size, (x, y) in zip(sizes, middles, strict=True)]
+
+
+def _recording_faults(scene: Scene, labels: Mapping[int, People]) -> Iterator[str]:
+    recorded: dict[str, set[int]] = {}
+    for camera, source, stated in zip(scene.rig, scene.sources, scene.image_sizes, strict=True):
+        if source is None:
+            continue
+        if (found := _first_size(source)) is None:
+            yield f"Camera {camera.name} has no images: {source} is missing or empty."
+            continue
+        recorded[camera.name] = set(frame_numbers(source))
+        if stated and not same_shape(stated, found):
+            yield f"Camera {camera.name} has images of {found[0]} x {found[1]}, another shape than {list(stated)}."
+        if scene.sources.count(source) > 1:
+            yield f"Camera {camera.name} shares its recording {source} with another."
+    for name, frames in recorded.items():
+        others = set().union(*(theirs for other, theirs in recorded.items() if other != name))
+        for what, theirs in (("labels", set(labels)), ("other cameras", others)):
+            if len(frames & theirs) < 0.1 * min(len(frames), len(theirs)):
+                yield (
+                    f"Camera {name} has frames {min(frames)} to {max(frames)} and the {what} {min(theirs)} to "
+                    f"{max(theirs)}, with {len(frames & theirs)} in common. One moment needs one number everywhere."
+                )
+                break
 
 
 def _seen(rig: Rig, sizes: Sizes, positions: np.ndarray) -> np.ndarray:
@@ -51,17 +89,20 @@ def _camera_faults(scene: Scene, sizes: Sizes) -> Iterator[str]:
     for camera, height, size, stated, sees in zip(scene.rig, heights, sizes, scene.image_sizes, seen, strict=True):
         middle = camera.camera_matrix[:2, 2].numpy()
         off_centre = middle / size - 0.5
-        if not stated and (off_centre.min() > 0.12 or off_centre.max() < -0.12):
+        if not stated and (off_centre.min() > 0.06 or off_centre.max() < -0.06 or np.abs(off_centre).max() > 0.12):
             yield (
                 f"Camera {camera.name} seems calibrated for about {2 * middle[0]:.0f} x {2 * middle[1]:.0f} pixels, "
                 f"but its images have {size[0]} x {size[1]}. State the calibrated size as `image_size`."
             )
         elif height <= 0:
             yield f"Camera {camera.name} lies {-height:.3g} m below the ground. Is its pose from world to camera?"
+        elif not (height > _LOWEST and 1 / 8 < height / np.median(heights) < 8):
+            yield f"Wrong unit: camera {camera.name} would hang {height:.3g} m high, unlike the others."
         elif not sees.any():
             yield f"Camera {camera.name} sees none of the area.{hint}"
-    if seen.any(1).all() and (share := seen.any(0).mean()) < 0.02:
-        yield f"The cameras see only {share:.1%} of the area. Check the units of the area and of the calibration."
+    near = np.linalg.norm(lattice - scene.rig.centres[:, None, :2].numpy(), axis=-1) < _FARTHEST
+    if seen.any(1).all() and (share := (seen & near).any(0).mean()) < 0.05:
+        yield f"Wrong unit or area: only {share:.1%} of it is seen by a camera within {_FARTHEST:g} m."
 
 
 def _label_faults(scene: Scene, sizes: Sizes, positions: np.ndarray) -> Iterator[str]:
@@ -76,9 +117,10 @@ def _label_faults(scene: Scene, sizes: Sizes, positions: np.ndarray) -> Iterator
         factor = next((factor for factor in (10, 100, 1000) if outside(positions / factor) < 0.05), None)
         if factor and (spans > 3 * max(scene.area.size)).any():
             yield f"Wrong unit: {found}. They would fit if they were {factor} times smaller."
-        else:
+        elif strays > 0.95 or _seen(scene.rig, sizes, positions).any(0).mean() < 1 - _MOST_STRAYS:
+            # Otherwise the area is just a part of what was labelled.
             low, high = positions.min(0), positions.max(0)
-            yield f"{found}: they span x {low[0]:.3g} to {high[0]:.3g} m and y {low[1]:.3g} to {high[1]:.3g} m."
+            yield f"{found}: they span x {low[0]:.1f} to {high[0]:.1f} m and y {low[1]:.1f} to {high[1]:.1f} m."
     elif len(positions) >= 20 and spans.max() < min(0.4, 0.02 * max(scene.area.size)):
         yield f"Wrong unit: all positions lie within {spans.max():.2g} m of each other."
     elif (unseen := (~_seen(scene.rig, sizes, positions).any(0)).mean()) > _MOST_STRAYS:
@@ -98,7 +140,7 @@ def _box_faults(scene: Scene, positions: np.ndarray, boxes: np.ndarray) -> Itera
 def contradictions(scene: Scene, labels: Mapping[int, People]) -> list[str]:
     """What cannot be right, from geometry alone. Training and inference refuse such a scene."""
     sizes = calibrated_sizes(scene)
-    faults = list(_camera_faults(scene, sizes))
+    faults = [*_recording_faults(scene, labels), *_camera_faults(scene, sizes)]
     people = [labels[frame] for frame in spread(list(labels), 2000)]
     positions = np.concatenate([np.empty((0, 2)), *(frame.positions for frame in people)])
     if len(positions):
@@ -108,6 +150,8 @@ def contradictions(scene: Scene, labels: Mapping[int, People]) -> list[str]:
     return faults
 
 
-def require_consistency(scene: Scene, labels: Mapping[int, People]) -> None:
+def require_consistency(scene: Scene, labels: Mapping[int, People]) -> Scene:
+    """The scene with its image sizes settled, if nothing contradicts it."""
     if faults := contradictions(scene, labels):
         raise ValueError("\n- ".join([f"{scene.origin} contradicts itself; `mvgeo browse` draws it.", *faults]))
+    return with_image_sizes(scene)

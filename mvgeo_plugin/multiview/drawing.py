@@ -123,9 +123,9 @@ def draw_ground(
         _text(picture, name, line[1] + (4, -4), colour)
     x, y = _ticks(area)
     for value in x:
-        _text(picture, f"{value:g}", place(np.array([value, area.y_min])) + np.array([-5, 15]))
+        _text(picture, f"{value:.10g}", place(np.array([value, area.y_min])) + np.array([-5, 15]))
     for value in y:
-        _text(picture, f"{value:g}", place(np.array([area.x_min, value])) + np.array([-24, 4]))
+        _text(picture, f"{value:.10g}", place(np.array([area.x_min, value])) + np.array([-24, 4]))
     # A camera beyond the margin is drawn at the picture's edge.
     for camera, centre in zip(rig, place(rig.centres[:, :2].numpy()).clip(8, np.array(size) - 8), strict=True):
         cv2.drawMarker(picture, centre.astype(np.int32), _TEXT, cv2.MARKER_TRIANGLE_UP, 9, 1, cv2.LINE_AA)

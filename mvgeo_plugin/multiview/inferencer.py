@@ -19,7 +19,7 @@ from tqdm import tqdm
 from ..engine.inferencer import SafeInferencer
 from ..files import PathLike
 from .datasets import FixedRigDataset
-from .diagnosis import require_consistency
+from .diagnosis import require_consistency, with_image_sizes
 from .positions_file import write_positions
 from .recordings import frame_numbers, read_in_step
 from .scene import Scene
@@ -47,16 +47,18 @@ class MultiViewInferencer(SafeInferencer):
         """Gives `predictions`: each frame's `frame`, `positions` in metres, and `scores`.
 
         Args:
-            out_dir: Where to write `positions.csv` and `pictures/`.
+            out_dir: Where to write `detections.csv` and `pictures/`.
             picture_interval: Draw one frame in so many; 0 draws none. By default, at most 500 pictures.
             keep_predictions: Whether to return them. Without, memory does not grow with the recording.
         """
         scene = self.read_scene(inputs)
+        if not any(scene.sources):
+            raise ValueError(f"{scene.origin} names no recordings. Give a folder or a video for each camera.")
         length = max(len(frame_numbers(source)) for source in scene.sources if source is not None)
         interval = math.ceil(length / _MOST_PICTURES) if picture_interval is None else picture_interval
         frames = tqdm(self.preprocess(scene), "Frames", length, disable=None if self.show_progress else True)
         predictions = []
-        with write_positions(Path(out_dir, "positions.csv")) if out_dir else nullcontext() as write:
+        with write_positions(Path(out_dir, "detections.csv")) if out_dir else nullcontext() as write:
             for index, (images, batch) in enumerate(frames):
                 (sample,) = self.forward(batch)
                 prediction = self.postprocess(sample)
@@ -83,9 +85,9 @@ class MultiViewInferencer(SafeInferencer):
         if sources and (len(sources) != len(scene.rig) or not any(sources)):
             names = ", ".join(camera.name for camera in scene.rig)
             raise ValueError(f"Give a folder, a video or '-' for each of the cameras {names}; got {len(sources)}.")
-        scene = replace(scene, sources=sources or scene.sources)
-        require_consistency(scene, {})
-        return scene
+        if sources:  # The scene's own recordings still say for which size each camera is calibrated.
+            return require_consistency(replace(with_image_sizes(scene), sources=sources), {})
+        return require_consistency(scene, {})
 
     def predict_frame(self, scene: Scene, images: Sequence[np.ndarray | None], frame: int = 0) -> MultiViewSample:
         """For live cameras: each one's image (H, W, 3) in bytes, blue first, or None if it has none."""
@@ -94,6 +96,8 @@ class MultiViewInferencer(SafeInferencer):
             raise ValueError(f"Give an image or None for each of the {len(scene.rig)} cameras, and at least one image.")
         if any(image.dtype != np.uint8 or image.shape[2:] != (3,) for image in present.values()):
             raise ValueError("Images must be uint8 arrays of shape (height, width, 3).")
+        if not all(scene.image_sizes[camera] for camera in present):
+            raise ValueError(f"{scene.origin}: a camera without a recording needs its calibrated `image_size`.")
         return self.forward(self._batch(scene, frame, present))[0]
 
     def _init_pipeline(self, cfg: Config) -> Compose:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from mmengine.logging import print_log
 
 from ..geometry import Camera, Rig
 from .bodies import body_boxes
@@ -61,6 +62,7 @@ def _other_readings(scene: Scene) -> dict[str, _Reading]:
         f"Wrong unit: {better} positions 10 times smaller": _Reading(lambda xy: xy / 10),
         f"Wrong unit: {better} all lengths 10 times larger": _Reading(scale=10),
         f"Wrong unit: {better} all lengths 10 times smaller": _Reading(scale=0.1),
+        f"Wrong unit: {better} all lengths in feet": _Reading(scale=0.3048),
         f"Wrong unit: {better} a calibration 10 times smaller": _Reading(lambda xy: xy * 10, scale=0.1),
     }
 
@@ -82,6 +84,7 @@ def motion_faults(scene: Scene, labels: Mapping[int, People]) -> Iterator[str]:
         if sum(len(people) > 0 for people in positions[index]) >= _LEAST_FRAMES
     }
     if not motion:
+        print_log(f"The images were not compared with labels: that needs {_LEAST_FRAMES} frames with people", "current")
         return
     sizes = calibrated_sizes(scene)
 

@@ -54,10 +54,16 @@ def _find_header(lines: Sequence[str]) -> tuple[int, str, list[str]]:
     raise ValueError("no header names the columns frame, x and y. Add one, such as `frame,x,y`.")
 
 
-def _with_decimal_points(rows: list[_Row]) -> list[_Row]:
+def _with_decimal_points(rows: list[_Row], separator: str) -> list[_Row]:
     """Reads a comma as the decimal mark, unless the file leaves open whether it groups thousands."""
     marked = [(row, value) for row in rows for value in (row.x, row.y) if value and ("," in value or "." in value)]
     commas = [(row, value) for row, value in marked if "," in value]
+    # Semicolons come from countries where a point groups thousands.
+    if separator == ";" and marked and not commas and all(_GROUPED.fullmatch(value) for _, value in marked):
+        row, value = marked[0]
+        raise ValueError(
+            f"{row.place}: {value!r} could mean thousands. Save without grouping, or with commas between values."
+        )
     if not commas:
         return rows
     if len(commas) < len(marked) or all(_GROUPED.fullmatch(value) for _, value in commas):
@@ -83,7 +89,7 @@ def _csv_rows(text: str) -> tuple[list[_Row], list[str | None]]:
             raise ValueError(f"line {number} has more values than the header has names. Are decimals marked by commas?")
         frame, x, y = (cells[index] or None if index < len(cells) else None for index in indices)
         rows.append(_Row(f"line {number}", frame, x, y))
-    return _with_decimal_points(rows), [columns[axis][1] for axis in "xy"]
+    return _with_decimal_points(rows, separator), [columns[axis][1] for axis in "xy"]
 
 
 def _json_row(place: str, entry: Any, frame: Any = None) -> _Row:
@@ -123,6 +129,9 @@ def _frame(row: _Row) -> int:
     number = _number(row.frame, row, "frame")
     if number < 0 or not number.is_integer():
         raise ValueError(f"{row.place}: frame must be a whole number from 0, got {row.frame!r}")
+    digits, has_exponent, _ = str(row.frame).lower().partition("e")
+    if has_exponent and number >= 10 ** max(6, sum(map(str.isdecimal, digits))):
+        raise ValueError(f"{row.place}: frame {row.frame} has been rounded, as spreadsheets do. Save all its digits.")
     # Not through a float, which rounds a time stamp in nanoseconds.
     return int(row.frame) if str(row.frame).isdecimal() else int(number)
 

@@ -83,7 +83,7 @@ class GroundProjector(BaseModule):
             maps.append(table(rows).flatten(2)[None].permute(0, 3, 1, 2))
             seen.append(table.seen.permute(2, 0, 1))
         self._forget_old_views(keep=len(sample.rig))
-        return GroundViews(maps, seen, sample.camera_ids, grid)
+        return GroundViews(maps, seen, sample.camera_ids, grid, sample.get("rig_size"))
 
     def _view(self, camera: Camera, image_size: tuple[int, int], grid: GroundGrid, device: torch.device) -> _CameraView:
         key = (camera.key, tuple(image_size), grid, device)

@@ -32,6 +32,7 @@ class Scene:
     sources: Each camera's image folder or video file. None for a camera that recorded nothing.
     image_sizes: The (width, height) for which each camera is calibrated. None: that of its images.
     splits: The frame numbers of 'train', 'val' and 'test', as far as they are stated.
+    usual_size: The (width, height) of the largest camera's images, once it is settled.
     read_labels: Gives the labelled frames. None for a scene without labels.
     """
 
@@ -42,6 +43,7 @@ class Scene:
     image_sizes: Sequence[tuple[int, int] | None]
     splits: Mapping[str, Sequence[range]] = field(default_factory=dict)
     read_labels: Callable[[], Mapping[int, People]] | None = None
+    usual_size: tuple[int, int] | None = None
 
     def split_frames(self, frames: Sequence[int]) -> dict[str, Sequence[int]]:
         """Shares out the sorted labelled frames. With no split stated, the last fifth is for testing. With
@@ -66,6 +68,8 @@ class Scene:
             "frame": frame,
             "area": self.area,
             "rig": self.rig.subset(camera_ids),
+            "rig_size": len(self.rig),
+            "usual_size": self.usual_size,
             "camera_ids": list(camera_ids),
             "image_sizes": [self.image_sizes[index] for index in camera_ids],
         }

@@ -58,7 +58,7 @@ def _area(value: Any, unit: str) -> GroundArea:
     return GroundArea(*(round(edge * metres_per(unit), 9) for edge in edges))
 
 
-def _camera(value: Any, index: int, folder: Path, unit: str) -> tuple[Camera, Path, tuple[int, int] | None]:
+def _camera(value: Any, index: int, folder: Path, unit: str) -> tuple[Camera, Path | None, tuple[int, int] | None]:
     entries = _entries(value, ("calibration",), ("name", "images", "video", "image_size"))
     name, calibration = str(entries.get("name", f"C{index + 1}")), entries["calibration"]
     if isinstance(calibration, dict):
@@ -70,12 +70,13 @@ def _camera(value: Any, index: int, folder: Path, unit: str) -> tuple[Camera, Pa
             raise ValueError(f"{files[0]} lists several cameras. Give each its own file, or its values in place.")
     if not camera.translation.any():
         raise ValueError("the calibration needs a pose (rvec and tvec) that puts the camera above the ground")
-    if ("images" in entries) == ("video" in entries):
+    if "images" in entries and "video" in entries:
         raise ValueError("give either `images`, a folder, or `video`, a file")
     size = _pair(entries["image_size"], int, "width, height") if "image_size" in entries else None
     if size and min(size) < 1:
         raise ValueError(f"image_size must be positive, got {size}")
-    return camera, _path(entries.get("images", entries.get("video")), folder), size
+    source = entries.get("images", entries.get("video"))
+    return camera, None if source is None else _path(source, folder), size
 
 
 def _upright(cameras: list[Camera]) -> list[Camera]:
@@ -122,11 +123,9 @@ def _scene(document: Any, path: Path) -> Scene:
         with _under(f"camera {index + 1}"):
             described.append(_camera(value, index, path.parent, calibration_unit))
     cameras, sources, sizes = zip(*described, strict=True)
-    for (one, first), (other, second) in combinations(zip(cameras, sources, strict=True), 2):
-        if first == second or one.key == other.key:
-            raise ValueError(
-                f"cameras {one.name} and {other.name} have the same {'recording' if first == second else 'calibration'}"
-            )
+    for one, other in combinations(cameras, 2):
+        if one.key == other.key or one.name == other.name:
+            raise ValueError(f"cameras {one.name} and {other.name} have the same name or calibration")
     with _under("area"):
         area = _area(entries["area"], unit)
     with _under("splits"):

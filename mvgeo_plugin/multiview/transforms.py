@@ -25,11 +25,15 @@ def resizing(source: Sequence[int], target: Sequence[int]) -> np.ndarray:
     return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
 
 
+def same_shape(size: Sequence[int], other: Sequence[int]) -> bool:
+    return abs(size[0] * other[1] / (size[1] * other[0]) - 1) <= 0.02
+
+
 class LoadViews:
     """Reads each camera's image, unless `images` holds them already, and brings all to one size.
 
     Args:
-        size: The (width, height). By default, that of the largest image.
+        size: The (width, height). By default, that of the rig's largest images.
         max_side: In place of `size`: shrink the largest image until its longer side is at most this.
     """
 
@@ -44,13 +48,13 @@ class LoadViews:
         stored = [image.shape[1::-1] for image in images]
         calibrated = [given or size for given, size in zip(results["image_sizes"], stored, strict=True)]
         for camera, expected, found in zip(results["rig"], calibrated, stored, strict=True):
-            if abs(expected[0] * found[1] / (expected[1] * found[0]) - 1) > 0.02:
+            if not same_shape(expected, found):
                 raise ValueError(
                     f"Camera {camera.name} is calibrated for {expected[0]} x {expected[1]} pixels, but its image "
                     f"of frame {results['frame']} has another shape: {found[0]} x {found[1]}"
                 )
 
-        largest = max(stored, key=np.prod)
+        largest = results.get("usual_size") or max(stored, key=np.prod)
         shrink = min(1, (self.max_side or np.inf) / max(largest))
         size = tuple(self.size or (max(1, round(side * shrink)) for side in largest))
         results["images"] = [
@@ -70,7 +74,7 @@ class PackViews:
 
     def __call__(self, results: Results) -> Results:
         images = np.stack(results["images"])
-        keys = ("name", "frame", "area", "rig", "camera_ids", "image_sizes", "image_paths")
+        keys = ("name", "frame", "area", "rig", "rig_size", "camera_ids", "image_sizes", "image_paths")
         metainfo = {key: results[key] for key in keys if key in results}
         sample = MultiViewSample(
             metainfo={**metainfo, "affines": np.stack(results["affines"]), "input_size": images.shape[2:0:-1]}
@@ -80,8 +84,10 @@ class PackViews:
             if boxes is None:
                 boxes = body_boxes(results["rig"], positions, results["image_sizes"])
             # Double precision, since a surveyed origin can lie thousands of kilometres away.
-            sample.gt_instances = InstanceData(
+            people = InstanceData(
                 positions=torch.tensor(positions, dtype=torch.float64),
                 boxes=torch.tensor(boxes, dtype=torch.float32),
             )
+            inside = sample.area.contains(people.positions)
+            sample.gt_instances, sample.ignored_instances = people[inside], people[~inside]
         return {"inputs": torch.from_numpy(images).permute(0, 3, 1, 2), "data_samples": sample}

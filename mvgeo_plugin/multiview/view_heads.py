@@ -22,7 +22,8 @@ def part_points(sample: MultiViewSample, part: str, shape: Sequence[int]) -> lis
     Both are (m, 2) in the map's cells, for the people whose part lies on the map.
     """
     size, found = (shape[1], shape[0]), []
-    views = zip(sample.gt_instances.boxes.unbind(1), feature_affines(sample, size), sample.image_sizes, strict=True)
+    everyone = torch.cat([sample.gt_instances.boxes, sample.ignored_instances.boxes])
+    views = zip(everyone.unbind(1), feature_affines(sample, size), sample.image_sizes, strict=True)
     for boxes, affine, image_size in views:
         pixels = torch.stack([(boxes[:, 0] + boxes[:, 2]) / 2, boxes[:, _EDGES[part]]], 1)
         points, corners = transform_points(affine, pixels), transform_points(affine, boxes.view(-1, 2, 2))

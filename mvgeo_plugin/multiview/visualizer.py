@@ -24,7 +24,11 @@ def draw_sample(
     """
     marks = [
         Marks(getattr(sample, field).positions.cpu().numpy(), colour, radius)
-        for field, colour, radius in (("gt_instances", TRUTH, 8), ("pred_instances", DETECTION, 4))
+        for field, colour, radius in (
+            ("gt_instances", TRUTH, 8),
+            ("ignored_instances", TRUTH, 2),
+            ("pred_instances", DETECTION, 4),
+        )
         if field in sample
     ]
     images = images or [read_image(path) for path in sample.image_paths]

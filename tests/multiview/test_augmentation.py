@@ -55,4 +55,7 @@ def test_a_crop_lies_in_the_area_and_holds_exactly_its_people(dataset):
         part = CropGround(size=(99, 3))(dataset[0])
         area = part["area"]
         assert area.size == pytest.approx((7.5, 3)) and area.y_min >= -1.5 and area.y_max <= 9.5
-        assert len(part["boxes"]) == len(part["positions"]) == area.contains(whole["positions"]).sum() > 0
+        sample = PackViews()(LoadViews()(part))["data_samples"]
+        assert len(sample.gt_instances) == area.contains(whole["positions"]).sum() > 0
+        # The images still show everyone.
+        assert max(len(feet) for feet, _ in part_points(sample, "foot", (36, 45))) > len(sample.gt_instances)

@@ -27,7 +27,13 @@ def rename_columns(scene_file, header):
 def test_right_scenes_have_no_findings(terrace, scene_file, real_data):
     assert findings(terrace) == ""
     assert MultiviewXDataset(real_data / "multiview/MultiviewX", lazy_init=True).diagnose() == []
-    assert WildtrackDataset(real_data / "multiview/Wildtrack", lazy_init=True).diagnose() == []
+    assert all(
+        "has no images" in fault
+        for fault in WildtrackDataset(real_data / "multiview/Wildtrack", lazy_init=True).diagnose()
+    )
+    with editing(terrace) as scene:
+        scene["area"] = {"x": [0, 4000], "y": [0, 5000]}
+    assert findings(terrace) == ""
 
 
 @pytest.mark.parametrize(
@@ -35,6 +41,7 @@ def test_right_scenes_have_no_findings(terrace, scene_file, real_data):
     [
         (dict(calibration_unit="m"), "Wrong unit: the cameras would hang"),
         (dict(calibration_unit="cm"), "Camera C1 sees none of the area"),
+        (dict(area={"x": [-5e4, 7e5], "y": [-1.5e5, 9.5e5]}), "Wrong unit or area"),
         (dict(unit="cm"), "Wrong unit: the images agree better with all lengths 10 times smaller"),
         (dict(area={"x": [50000, 57000], "y": [-91000, -80000]}), "Camera C1 sees none of the area"),
     ],
@@ -80,6 +87,15 @@ def test_shrunk_images_need_their_calibrated_size(scene_file, tmp_path):
     with editing(scene_file) as scene:
         scene["cameras"][0]["image_size"] = [360, 288]
     assert findings(scene_file) == ""
+
+
+def test_a_camera_whose_frames_are_numbered_otherwise_or_absent(scene_file, tmp_path):
+    (tmp_path / "stamps").mkdir()
+    cv2.imwrite(str(tmp_path / "stamps/1700000003.png"), np.zeros((288, 360, 3), np.uint8))
+    with editing(scene_file) as scene:
+        scene["cameras"][0]["images"], scene["cameras"][1]["images"] = "stamps", "typo"
+    with pytest.raises(ValueError, match=r"(?s)C2 has no images.*C1 has frames 1700000003 to .* 0 in common"):
+        SceneDataset(scene_file)
 
 
 def test_boxes_that_miss_their_positions(real_data):

@@ -48,7 +48,7 @@ def write_videos(small_scene, folder, lengths=(5, 5, 5, 5), rates=(25, 25, 25, 2
 def test_the_command_on_an_own_rig_finds_what_testing_finds(trained, scene_file, tmp_path):
     config, checkpoint, tested = trained
     main(["infer", str(config), "--checkpoint", str(checkpoint), str(scene_file), "--out-dir", str(tmp_path / "out")])
-    found = read_positions(tmp_path / "out/positions.csv")
+    found = read_positions(tmp_path / "out/detections.csv")
     assert len(found) == len(list(tmp_path.glob("out/pictures/*.jpg"))) == 16
     for frame in FRAMES:
         np.testing.assert_array_equal(found[frame].positions, tested[frame].positions)
@@ -69,6 +69,13 @@ def test_a_camera_may_be_absent_or_end_early(inferencer, small_scene, tmp_path):
     ]
     sample = inferencer.predict_frame(inferencer.read_scene(), images)
     assert sample.camera_ids == [0, 3] and sample.pred_instances.positions.tolist() == last["positions"]
+
+
+def test_smaller_images_are_scaled_to_the_size_of_the_scenes_own(inferencer, scene_file, small_scene):
+    images = [cv2.imread(str(small_scene / f"Image_subsets/C{k}/2600.jpg")) for k in (1, 2, 3, 4)]
+    halved = [cv2.resize(image, (180, 144), interpolation=cv2.INTER_AREA) for image in images]
+    scene = inferencer.read_scene(scene_file)
+    torch.testing.assert_close(*(inferencer.predict_frame(scene, views).pred_map for views in (images, halved)))
 
 
 def test_memory_does_not_grow_with_the_video(inferencer, small_scene, tmp_path):

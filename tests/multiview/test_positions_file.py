@@ -45,6 +45,8 @@ def test_written_positions_read_back_in_metres_whatever_the_scenes_unit(tmp_path
         ("a.csv", 'frame,x,y\n3,"1,250",2\n', "line 2: the comma in '1,250'"),
         ("a.csv", "frame;x;y\n3;1.250;2,5\n", "decimals or thousands"),
         ("a.csv", "frame,x,y\n\n3,1,\n", "line 3: y must be a number"),
+        ("a.csv", "frame;x;y\n3;1.200;850\n", "could mean thousands"),
+        ("a.csv", "frame,x,y\n1.69712E+12,1,1\n", "has been rounded"),
         ("a.csv", "frame,x,y\n3,nan,1\n", "x must be a number"),
         ("a.csv", "frame,x,y\n3.5,1,1\n", "whole number"),
         ("a.csv", "frame,x,y\n,1,1\n", "frame must be a number"),

@@ -80,7 +80,7 @@ def test_pooling_takes_only_the_cameras_that_see_a_cell(mode, expected):
 
 def test_concatenation_keeps_each_camera_in_its_place(sample):
     grid = GroundGrid(sample.area, 1.0)
-    views = GroundViews([torch.full((1, 1, *grid.shape), value) for value in (5.0, 7.0)], [], [0, 2], grid)
+    views = GroundViews([torch.full((1, 1, *grid.shape), value) for value in (5.0, 7.0)], [], [0, 2], grid, 3)
     np.testing.assert_array_equal(ConcatFusion(3)(views)[0, :, 0, -1], [5, 0, 7, 1, -1])
-    with pytest.raises(ValueError, match="num_cameras=2"):
-        ConcatFusion(2)(views)
+    with pytest.raises(ValueError, match="num_cameras=4, but the rig has 3"):
+        ConcatFusion(4)(views)

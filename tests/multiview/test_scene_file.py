@@ -76,9 +76,9 @@ def test_the_example_in_the_docs_reads(tmp_path, small_scene):
         (lambda scene: scene["area"].update(x=[7, 0]), "area: .*x_min < x_max"),
         (lambda scene: scene["area"].update(y=5), r"area: expected \[least y"),
         (lambda scene: scene["splits"].update(val=[2189, 2515]), "splits: .* overlap"),
-        (lambda scene: scene["cameras"][1].pop("images"), "camera 2: give either"),
+        (lambda scene: scene["cameras"][1].update(video="a.mp4"), "camera 2: give either"),
         (lambda scene: scene["cameras"][1]["calibration"].pop(), "camera 2: .*needs a pose"),
-        (lambda scene: scene["cameras"][1].update(images=scene["cameras"][0]["images"]), "the same recording"),
+        (lambda scene: scene["cameras"][1].update(name="C1"), "the same name"),
     ],
 )
 def test_mistakes_are_named_with_the_file_and_the_key(scene_file, change, cause):
