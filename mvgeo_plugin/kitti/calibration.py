@@ -1,0 +1,80 @@
+"""KITTI's calibration files, and boxes between the lidar's frame and KITTI's objects."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..files import PathLike, read_text
+from ..geometry.boxes import footprints, rectangle_corners
+from .objects import Objects
+
+# KITTI's commonest size. The others differ from it by at most 18 pixels.
+USUAL_IMAGE_SIZE = (1242, 375)
+_SHAPES = {"P2": (3, 4), "R0_rect": (3, 3), "Tr_velo_to_cam": (3, 4)}
+_NEAREST = 0.1
+
+
+def _wrapped(angles: np.ndarray) -> np.ndarray:
+    return (angles + np.pi) % (2 * np.pi) - np.pi
+
+
+def _apply(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
+    return points @ matrix[:3, :3].T + matrix[:3, 3]
+
+
+@dataclass(frozen=True)
+class KittiCalibration:
+    """Boxes in the lidar's frame are (x, y, z of the bottom, length, width, height, yaw), as in mmdet3d.
+
+    Attributes:
+        camera_to_image: (3, 4), KITTI's P2.
+        lidar_to_camera: (4, 4), into the rectified frame of the labels.
+    """
+
+    camera_to_image: np.ndarray
+    lidar_to_camera: np.ndarray
+
+    def in_view(self, points: np.ndarray, image_size: tuple[int, int] = USUAL_IMAGE_SIZE) -> np.ndarray:
+        """Whether the image shows lidar points (P, 3)."""
+        x, y, depth = _apply(self.camera_to_image @ self.lidar_to_camera, points).T
+        return (depth > 0) & (x >= 0) & (x < image_size[0] * depth) & (y >= 0) & (y < image_size[1] * depth)
+
+    def lidar_boxes(self, objects: Objects) -> np.ndarray:
+        """(N, 7). Like mmdet3d, this leaves out the slight turn between the two sensors from the yaw."""
+        boxes = objects.upright_boxes
+        boxes[:, :3] = _apply(np.linalg.inv(self.lidar_to_camera), objects.values[:, 10:13])
+        boxes[:, 6] = _wrapped(boxes[:, 6])
+        return boxes
+
+    def objects(
+        self, boxes: np.ndarray, names: np.ndarray, scores: np.ndarray, image_size: tuple[int, int] = USUAL_IMAGE_SIZE
+    ) -> Objects:
+        """Lidar boxes (N, 7) as one frame's results. Those outside the image, which has the labels, are left out."""
+        places, rotations = _apply(self.lidar_to_camera, boxes[:, :3]), _wrapped(-boxes[:, 6] - np.pi / 2)
+        values = np.full((len(boxes), 15), -1.0)
+        values[:, 2] = _wrapped(rotations - np.arctan2(places[:, 0], places[:, 2]))
+        values[:, 7:] = np.column_stack([boxes[:, [5, 4, 3]], places, rotations, scores])
+        objects = Objects(np.asarray(names, str), values, np.zeros(len(boxes), int))
+
+        ahead, left = np.tile(rectangle_corners(footprints(objects.upright_boxes)), (1, 2, 1)).transpose(2, 0, 1)
+        down = places[:, 1:2] - boxes[:, 5:6] * np.repeat([0, 1], 4)
+        # A corner behind the camera would land on the wrong side.
+        projected = _apply(self.camera_to_image, np.stack([-left, down, np.maximum(ahead, _NEAREST)], -1))
+        pixels = (projected[..., :2] / projected[..., 2:]).clip(0, np.array(image_size) - 1)
+        values[:, 3:5], values[:, 5:7] = pixels.min(1), pixels.max(1)
+        return objects[(values[:, 5:7] > values[:, 3:5]).all(1) & (ahead.max(1) > _NEAREST)]
+
+
+def read_calibration(path: PathLike) -> KittiCalibration:
+    lines = (line.replace(":", " ").split() for line in read_text(Path(path), limit_mb=1).splitlines())
+    entries = {words[0].lower(): words[1:] for words in lines if words}
+    matrices = []
+    for key, (rows, columns) in _SHAPES.items():
+        matrices.append(np.eye(4))
+        try:
+            matrices[-1][:rows, :columns] = np.asarray_chkfinite(entries[key.lower()], float).reshape(rows, columns)
+        except (KeyError, ValueError):
+            raise ValueError(f"{path}: expected a line `{key}:` with {rows * columns} numbers between spaces") from None
+    projection, rectification, lidar_to_unrectified = matrices
+    return KittiCalibration(projection[:3], rectification @ lidar_to_unrectified)
