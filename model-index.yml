@@ -1,2 +1,3 @@
 Import:
   - configs/mvot/metafile.yml
+  - configs/hcs/metafile.yml

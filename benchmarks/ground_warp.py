@@ -41,7 +41,8 @@ def warps(layout: Layout, features: Tensor, grid: GroundGrid) -> dict[str, Calla
 
 def compare(layout: Layout, shape: tuple[int, ...], cell_size: float, repeats: int, device: torch.device) -> None:
     grid = GroundGrid(layout.area, cell_size)
-    features = torch.randn(layout.cameras, *shape, device=device, requires_grad=True)
+    # Channels last, as a ConvStack hands them over.
+    features = torch.randn(layout.cameras, *shape, device=device).to(memory_format=torch.channels_last).requires_grad_()
     forward = warps(layout, features, grid)
     with torch.no_grad():
         ours, theirs = (warp() for warp in forward.values())
@@ -58,11 +59,13 @@ def compare(layout: Layout, shape: tuple[int, ...], cell_size: float, repeats: i
         "and backward": {name: both_ways(name) for name in forward},
     }
     for title, runs in passes.items():
-        fast, slow = (1000 * value for value in median_seconds(runs, repeats, device).values())
+        # Fresh memory is not free: nothing can be faster than filling the output.
+        with_floor = {**runs, "floor": lambda: [torch.zeros_like(ground) for ground in ours]}
+        fast, slow, floor = (1000 * value for value in median_seconds(with_floor, repeats, device).values())
         our_mb, peer_mb = (peak_megabytes(run, device) for run in runs.values())
         print(
             f"| {' x '.join(map(str, features.shape))} | {grid.shape[0]} x {grid.shape[1]} | {title} | {slow:.1f} "
-            f"| {fast:.1f} | {slow / fast:.1f}x | {peer_mb:.0f} | {our_mb:.0f} |",
+            f"| {fast:.1f} | {slow / fast:.1f}x | {floor:.1f} | {peer_mb:.0f} | {our_mb:.0f} |",
             flush=True,
         )
 
@@ -76,7 +79,7 @@ def main() -> None:
     torch.set_num_threads(args.threads)
 
     print(describe_machine(args.device))
-    print("| features | cells | pass | kornia ms | ours ms | speed-up | kornia MB | ours MB |")
+    print("| features | cells | pass | kornia ms | ours ms | speed-up | filling the output ms | kornia MB | ours MB |")
     for size in SIZES:
         compare(*size, args.repeats, args.device)
 

@@ -25,6 +25,9 @@ from mmengine.utils import ManagerMixin
 
 COMPONENTS: dict[Registry, dict[str, tuple[str, ...]]] = {
     MODELS: {
+        "lidar.encoders": ("HCSVoxelEncoder", "HCSPillarScatter"),
+        "lidar.necks": ("CartesianNeck",),
+        "lidar.preprocessor": ("HCSDataPreprocessor",),
         "multiview.backbones": ("TimmFeatures", "FrozenBackbone"),
         "multiview.detector": ("MultiViewDetector",),
         "multiview.fusion": ("ConcatFusion", "PooledFusion"),
@@ -38,23 +41,27 @@ COMPONENTS: dict[Registry, dict[str, tuple[str, ...]]] = {
         "multiview.view_heads": ("ViewFocalHead", "ViewMSEHead"),
     },
     DATASETS: {
+        "lidar.datasets": ("KittiLidarDataset", "LidarFolderDataset"),
+        "lidar.synthetic": ("SyntheticKittiLidarDataset",),
         "multiview.cvcs": ("CVCSDataset",),
         "multiview.datasets": ("TerraceDataset", "WildtrackDataset", "MultiviewXDataset", "SceneDataset"),
         "multiview.synthetic": ("SyntheticTerraceDataset",),
     },
     DATA_SAMPLERS: {"multiview.cvcs": ("SceneFrameSampler",)},
     TRANSFORMS: {
+        "lidar.transforms": ("KeepCameraView", "PasteObjects"),
         "multiview.augmentation": ("SampleCameras", "RandomViewAffine", "CropGround"),
         "multiview.transforms": ("LoadViews", "PackViews"),
     },
-    METRICS: {"multiview.metrics": ("LocalizationMetric",)},
-    VISUALIZERS: {"multiview.visualizer": ("MultiViewVisualizer",)},
+    METRICS: {"lidar.metrics": ("KittiLidarMetric", "LidarBoxMetric"), "multiview.metrics": ("LocalizationMetric",)},
+    VISUALIZERS: {"lidar.visualizer": ("LidarVisualizer",), "multiview.visualizer": ("MultiViewVisualizer",)},
     PARAM_SCHEDULERS: {"engine.schedulers": ("RelativeOneCycleLR",)},
-    HOOKS: {"engine.hooks": ("DrawPredictionsHook",)},
-    INFERENCERS: {"multiview.inferencer": ("MultiViewInferencer",)},
+    HOOKS: {"engine.hooks": ("DrawPredictionsHook",), "lidar.hooks": ("LidarCheckHook",)},
+    INFERENCERS: {"lidar.inferencer": ("LidarInferencer",), "multiview.inferencer": ("MultiViewInferencer",)},
 }
 
 _TOOLBOXES = ("mmdet", "mmdet3d", "mmpretrain")
+_TOOLBOX_OF_FAMILY = {"lidar": "mmdet3d"}
 
 
 def _require_toolbox(toolbox: str, component: str) -> None:
@@ -78,9 +85,10 @@ def build_model(config: dict[str, Any]) -> Any:
 
 def _factory(module: str, name: str) -> Callable[..., Any]:
     def build(*args: Any, **kwargs: Any) -> Any:
+        if toolbox := _TOOLBOX_OF_FAMILY.get(module.partition(".")[0]):
+            _require_toolbox(toolbox, name)
         component = getattr(import_module(f"{__package__}.{module}"), name)
-        create = component.get_instance if issubclass(component, ManagerMixin) else component
-        return create(*args, **kwargs)
+        return (component.get_instance if issubclass(component, ManagerMixin) else component)(*args, **kwargs)
 
     build.__name__ = build.__qualname__ = name
     return build

@@ -1,5 +1,6 @@
 import json
 import os
+import socket
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -80,3 +81,9 @@ def scores_in(work_dir):
     """What tools/test.py has stored there, without the timings."""
     (path,) = Path(work_dir).glob("*/[0-9]*.json")
     return {name: value for name, value in json.loads(path.read_text()).items() if "time" not in name}
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return str(probe.getsockname()[1])

@@ -9,7 +9,7 @@ import pytest
 import yaml
 from helpers import REPOSITORY, load_config, run
 from mmengine.dataset import Compose
-from mmengine.registry import MODELS, DefaultScope
+from mmengine.registry import MODELS, DefaultScope, init_default_scope
 
 import mvgeo_plugin
 from mvgeo_plugin import registry
@@ -77,9 +77,12 @@ def test_a_missing_toolbox_names_the_command(monkeypatch):
 def test_every_config_builds(name):
     config = load_config(name)
     assert "mvgeo_plugin" in config.custom_imports.imports
+    init_default_scope(config.default_scope)
     assert list(MODELS.build(config.model).parameters())
     for loader in filter(None, (config.train_dataloader, config.val_dataloader, config.test_dataloader)):
-        assert Compose(loader.dataset.pipeline).transforms
+        pipeline = loader.dataset.get("dataset", loader.dataset).pipeline
+        # ObjectSample reads its database when it is built.
+        assert Compose([step for step in pipeline if step["type"] != "ObjectSample"]).transforms
 
 
 def test_the_model_index_names_real_configs():

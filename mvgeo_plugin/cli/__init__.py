@@ -8,9 +8,10 @@ from collections.abc import Sequence
 import torch.distributed
 
 from .. import __version__
-from . import browse, demo, infer, test, train
+from ..engine.pickles import restrict_pickles
+from . import browse, demo, infer, occupancy, test, train
 
-_COMMANDS = {"train": train, "test": test, "infer": infer, "browse": browse, "demo": demo}
+_COMMANDS = {"train": train, "test": test, "infer": infer, "browse": browse, "occupancy": occupancy, "demo": demo}
 
 
 def _parse(arguments: Sequence[str]) -> tuple[str, argparse.Namespace]:
@@ -41,6 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # MMEngine loads checkpoints from URLs with an unrestricted unpickler unless this is set.
     os.environ.pop("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD", None)
     os.environ["TORCH_FORCE_WEIGHTS_ONLY_LOAD"] = "1"
+    restrict_pickles()
     try:
         _COMMANDS[name].run(args)
     except Exception as error:

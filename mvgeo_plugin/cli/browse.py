@@ -2,11 +2,14 @@
 
 import argparse
 import sys
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from mmengine.registry import DATASETS, VISUALIZERS, init_default_scope
 from tqdm import tqdm
 
+from ..engine.visualizer import sample_name, spread
 from .options import add_config_arguments, load_config
 
 
@@ -21,6 +24,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--show-interval", type=float, default=2, help="seconds for which --show shows each")
 
 
+def _as_trained(dataset: Any, count: int) -> Iterator[tuple[Any, Any]]:
+    for index in spread(range(len(dataset)), max(count, 0)):
+        packed = dataset[index]
+        yield packed["inputs"], packed["data_samples"]
+
+
 def run(args: argparse.Namespace) -> None:
     given = Path(args.config)
     if given.is_dir() or given.suffix.lower() in (".yaml", ".yml"):
@@ -28,16 +37,18 @@ def run(args: argparse.Namespace) -> None:
     config = load_config(args)
     init_default_scope(config.get("default_scope", "mmengine"))
     dataset = DATASETS.build({**config.train_dataloader.dataset, "lazy_init": True})
-    if not hasattr(dataset, "preview"):
-        raise ValueError(f"{type(dataset).__name__} is a toolbox's dataset: use that toolbox's browse_dataset.py.")
-    faults = dataset.diagnose()
-    print("\n- ".join(["The calibration contradicts the data:", *faults]) if faults else "No contradiction was found.")
+    faults = dataset.diagnose() if hasattr(dataset, "diagnose") else None
+    if faults is not None:
+        print(
+            "\n- ".join(["The calibration contradicts the data:", *faults]) if faults else "No contradiction was found."
+        )
 
     folder = Path(args.output_dir or f"work_dirs/{Path(args.config).stem}/browse")
     visualizer = VISUALIZERS.build({"name": "browse", **config.visualizer, "vis_backends": None})
-    for images, sample in tqdm(dataset.preview(max(args.count, 0)), "Pictures", args.count, disable=None):
-        out_file = folder / f"{sample.name}.jpg"
-        visualizer.add_datasample(sample.name, images, sample, args.show, args.show_interval, out_file)
+    samples = dataset.preview(max(args.count, 0)) if hasattr(dataset, "preview") else _as_trained(dataset, args.count)
+    for inputs, sample in tqdm(samples, "Pictures", args.count, disable=None):
+        name = sample_name(sample)
+        visualizer.add_datasample(name, inputs, sample, args.show, args.show_interval, folder / f"{name}.jpg")
     print(f"Pictures: {folder}")
     if faults:
         sys.exit(1)

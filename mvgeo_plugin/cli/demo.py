@@ -1,6 +1,7 @@
 """Train on synthetic data for about a minute, then print scores and write pictures."""
 
 import argparse
+import re
 from pathlib import Path
 
 from mmengine.config import Config
@@ -27,5 +28,6 @@ def run(args: argparse.Namespace) -> None:
     scores = runner.test()
     print("\nScores on unseen data, in percent:")
     for name, value in scores.items():
-        print(f"  {name:<16}{value:6.1f}")
+        if re.search(config.get("headline_scores", ""), name):
+            print(f"  {name:<32}{value:6.1f}")
     print(f"Pictures: {work_dir / 'pictures'}")

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from mmengine.registry import INFERENCERS, init_default_scope
+from mmengine.registry import INFERENCERS
 
 from .options import add_config_arguments, load_config
 
@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "inputs",
         nargs="*",
-        help="a scene file, then an image folder, a video or '-' for each camera; either part may be left out",
+        help="lidar scans or folders of them; or a scene file and/or a folder, a video or '-' for each camera",
     )
     parser.add_argument("--checkpoint", "--weights", help="the weights")
     parser.add_argument("--out-dir", help="where the results go (default: work_dirs/<config name>/infer)")
@@ -25,7 +25,6 @@ def run(args: argparse.Namespace) -> None:
     config = load_config(args)
     if "inferencer" not in config:
         raise ValueError(f"{args.config} names no `inferencer`.")
-    init_default_scope(config.get("default_scope", "mmengine"))
     # Looked up in the root registry, since building it would search mmdet3d's, which is broken.
     options = dict(config.inferencer)
     inferencer = INFERENCERS.get(options.pop("type"))(config, args.checkpoint, args.device, **options)

@@ -13,6 +13,16 @@ from mmengine.config import ConfigDict
 from mmengine.logging import HistoryBuffer
 from mmengine.optim.scheduler import OneCycleParamScheduler
 
+# Under both names, so that files cross between NumPy 1 and 2.
+NUMPY_HELPERS = {
+    f"numpy.{core}.{name}": helper
+    for core in ("core", "_core")
+    for name, helper in {
+        "multiarray._reconstruct": np.empty(0).__reduce__()[0],
+        "multiarray.scalar": np.float64().__reduce__()[0],
+        "numeric._frombuffer": np.empty(1).__reduce_ex__(5)[0],
+    }.items()
+}
 # MMEngine pickles these methods, and pickle stores a method as a call of getattr.
 _PICKLED_METHODS = {
     HistoryBuffer: ("min", "max", "current", "mean"),
@@ -29,7 +39,6 @@ def _pickled_method(owner: Any, name: str) -> Callable[..., Any]:
 
 def allow_mmengine_checkpoints() -> None:
     """Lets `torch.load(weights_only=True)` read the plain data that MMEngine stores beside weights."""
-    numpy_helpers = {"_reconstruct": np.empty(0).__reduce__()[0], "scalar": np.float64().__reduce__()[0]}
     allowed: list[Any] = [
         *_PICKLED_METHODS,
         (_pickled_method, "builtins.getattr"),
@@ -38,12 +47,7 @@ def allow_mmengine_checkpoints() -> None:
         np.ndarray,
         np.dtype,
         *{type(np.dtype(code)) for code in "?bBhHiIlLqQefdSU"},
-        # Under both names, so that files cross between NumPy 1 and 2.
-        *(
-            (helper, f"numpy.{core}.multiarray.{name}")
-            for name, helper in numpy_helpers.items()
-            for core in ("core", "_core")
-        ),
+        *((helper, name) for name, helper in NUMPY_HELPERS.items()),
     ]
     torch.serialization.add_safe_globals(allowed)
 

@@ -7,6 +7,8 @@ from typing import Any
 from mmengine.hooks import Hook
 from mmengine.runner import Runner
 
+from .visualizer import sample_name
+
 
 class DrawPredictionsHook(Hook):
     """Hands predictions to the config's visualizer. The options are named as in mmdet's hook.
@@ -17,6 +19,7 @@ class DrawPredictionsHook(Hook):
         show: Whether to open a window for each test sample.
         wait_time: Seconds for which the window stays; 0 waits for a key.
         test_out_dir: Where to write a picture of each test sample.
+        vis_task: Set by mmdet3d's test.py, like `score_thr`. The visualizer's own options hold instead.
     """
 
     def __init__(
@@ -26,6 +29,8 @@ class DrawPredictionsHook(Hook):
         show: bool = False,
         wait_time: float = 0.0,
         test_out_dir: str | None = None,
+        vis_task: str | None = None,
+        score_thr: float | None = None,
     ) -> None:
         self.draw = draw
         self.interval = interval
@@ -37,7 +42,7 @@ class DrawPredictionsHook(Hook):
         self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Sequence[Any] | None = None
     ) -> None:
         if self.draw and outputs and batch_idx % self.interval == 0:
-            runner.visualizer.add_datasample(f"val_{outputs[0].name}", None, outputs[0], step=runner.iter)
+            runner.visualizer.add_datasample(f"val_{sample_name(outputs[0])}", None, outputs[0], step=runner.iter)
 
     def after_test_iter(
         self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Sequence[Any] | None = None
@@ -45,7 +50,7 @@ class DrawPredictionsHook(Hook):
         if not self.draw:
             return
         for sample in outputs or ():
-            out_file = Path(self.test_out_dir, f"{sample.name}.jpg") if self.test_out_dir else None
+            out_file = Path(self.test_out_dir, f"{sample_name(sample)}.jpg") if self.test_out_dir else None
             runner.visualizer.add_datasample(
-                sample.name, None, sample, show=self.show, wait_time=self.wait_time, out_file=out_file
+                sample_name(sample), None, sample, show=self.show, wait_time=self.wait_time, out_file=out_file
             )

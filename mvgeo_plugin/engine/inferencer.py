@@ -1,17 +1,25 @@
 """MMEngine's inferencer, made to load weights safely."""
 
+import math
 import os
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from mmengine.config import Config
 from mmengine.infer import BaseInferencer
+from mmengine.registry import init_default_scope
+from tqdm import tqdm
 
 from ..files import PathLike
 from ..paths import find_config
 from ..registry import build_model
 from .checkpoints import explaining_refusal, require_all_weights
+from .visualizer import sample_name
+
+Item = TypeVar("Item")
+_MOST_PICTURES = 500
 
 
 class SafeInferencer(BaseInferencer):
@@ -36,7 +44,22 @@ class SafeInferencer(BaseInferencer):
         config = Config.fromfile(find_config(model)) if isinstance(model, str | os.PathLike) else model
         if not config or "model" not in config:
             raise ValueError("An inferencer needs a config that has a `model`.")
+        scope = scope or config.get("default_scope", "mmengine")
+        init_default_scope(scope)
+        self.dataset_meta: dict[str, Any] = {}
         super().__init__(config, weights, device, scope, show_progress)
+        if self.visualizer:
+            self.visualizer.dataset_meta = self.dataset_meta
+
+    def progress(self, items: Iterable[Item], length: int, picture_interval: int | None) -> Iterator[tuple[Item, bool]]:
+        """Each item under a progress bar, and whether to draw it."""
+        interval = math.ceil(length / _MOST_PICTURES) if picture_interval is None else picture_interval
+        for index, item in enumerate(tqdm(items, total=length, disable=None if self.show_progress else True)):
+            yield item, interval > 0 and index % interval == 0
+
+    def visualize(self, inputs: Any, sample: Any, out_dir: PathLike) -> None:
+        name = sample_name(sample)
+        self.visualizer.add_datasample(name, inputs, sample, out_file=Path(out_dir, "pictures", f"{name}.jpg"))
 
     def _init_model(self, cfg: Config, weights: Any, device: str = "cpu") -> torch.nn.Module:
         model = build_model(cfg.model)
@@ -45,6 +68,7 @@ class SafeInferencer(BaseInferencer):
                 checkpoint = torch.load(Path(weights), map_location="cpu", weights_only=True)
             require_all_weights(model, checkpoint, str(weights))
             self._load_weights_to_model(model, checkpoint, cfg)
+            self.dataset_meta = checkpoint.get("meta", {}).get("dataset_meta", {})
         elif next(model.parameters(), None) is not None:
             raise ValueError("This model has weights: name its checkpoint.")
         return model.to(device).eval()

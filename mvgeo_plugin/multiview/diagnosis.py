@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from ..engine.visualizer import spread
 from ..geometry import GroundArea, Rig, in_image
 from .bodies import PERSON_HEIGHT, on_ground
-from .recordings import frame_numbers, read_in_step, spread
+from .recordings import frame_numbers, read_in_step
 from .scene import People, Scene
 from .transforms import same_shape
 

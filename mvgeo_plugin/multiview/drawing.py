@@ -7,12 +7,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from ..engine.visualizer import put_text
 from ..geometry import Camera, GroundArea, GroundGrid, Rig
 from .bodies import PERSON_HEIGHT, on_ground
 from .transforms import resizing
 
 # Blue, green, red.
-TRUTH, DETECTION = (90, 220, 60), (60, 90, 255)
 _GRID, _X_AXIS, _Y_AXIS, _TEXT, _PAPER = (
     (215, 215, 215),
     (0, 215, 255),
@@ -29,13 +29,6 @@ class Marks(NamedTuple):
     positions: np.ndarray
     colour: tuple[int, int, int]
     radius: int
-
-
-def _text(image: np.ndarray, text: str, place: Sequence[float], colour: tuple[int, int, int] = _TEXT) -> None:
-    for ink, thickness in (((0, 0, 0), 3), (colour, 1)):
-        cv2.putText(
-            image, text, [round(value) for value in place], cv2.FONT_HERSHEY_SIMPLEX, 0.42, ink, thickness, cv2.LINE_AA
-        )
 
 
 def _ticks(area: GroundArea) -> tuple[np.ndarray, np.ndarray]:
@@ -88,7 +81,7 @@ def draw_view(
         cv2.polylines(picture, segments(poles, 4), False, colour, 1, cv2.LINE_AA, shift=4)
         for foot, _ in segments(poles[:, [0, 0]], 1):
             cv2.circle(picture, foot, 16 * radius, colour, 2, cv2.LINE_AA, shift=4)
-    _text(picture, camera.name, (6, 16))
+    put_text(picture, camera.name, (6, 16))
     return picture
 
 
@@ -120,17 +113,17 @@ def draw_ground(
     cv2.polylines(picture, list(lines[2:]), False, (80, 80, 80))
     for line, colour, name in zip(lines[:2], (_X_AXIS, _Y_AXIS), "xy", strict=True):
         cv2.line(picture, line[0], line[1], colour, 2)
-        _text(picture, name, line[1] + (4, -4), colour)
+        put_text(picture, name, line[1] + (4, -4), colour)
     x, y = _ticks(area)
     for value in x:
-        _text(picture, f"{value:.10g}", place(np.array([value, area.y_min])) + np.array([-5, 15]))
+        put_text(picture, f"{value:.10g}", place(np.array([value, area.y_min])) + np.array([-5, 15]))
     for value in y:
-        _text(picture, f"{value:.10g}", place(np.array([area.x_min, value])) + np.array([-24, 4]))
+        put_text(picture, f"{value:.10g}", place(np.array([area.x_min, value])) + np.array([-24, 4]))
     # A camera beyond the margin is drawn at the picture's edge.
     for camera, centre in zip(rig, place(rig.centres[:, :2].numpy()).clip(8, np.array(size) - 8), strict=True):
         cv2.drawMarker(picture, centre.astype(np.int32), _TEXT, cv2.MARKER_TRIANGLE_UP, 9, 1, cv2.LINE_AA)
         left = centre[0] + 9 if centre[0] < size[0] / 2 else centre[0] - 9 - 8 * len(camera.name)
-        _text(picture, camera.name, (left, centre[1] + 4))
+        put_text(picture, camera.name, (left, centre[1] + 4))
     for positions, colour, radius in marks:
         for centre in place(positions).clip(-99, 9999).round().astype(np.int32):
             cv2.circle(picture, centre, radius, colour, 2, cv2.LINE_AA)

@@ -1,6 +1,5 @@
 """Finding people in recordings, a frame at a time."""
 
-import math
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -14,7 +13,6 @@ from mmengine.config import Config
 from mmengine.dataset import Compose
 from mmengine.logging import print_log
 from mmengine.registry import DATASETS
-from tqdm import tqdm
 
 from ..engine.inferencer import SafeInferencer
 from ..files import PathLike
@@ -25,8 +23,6 @@ from .recordings import frame_numbers, read_in_step
 from .scene import Scene
 from .scene_file import SCENE_SUFFIXES, read_scene_file
 from .structures import MultiViewSample
-
-_MOST_PICTURES = 500
 
 
 class MultiViewInferencer(SafeInferencer):
@@ -55,19 +51,17 @@ class MultiViewInferencer(SafeInferencer):
         if not any(scene.sources):
             raise ValueError(f"{scene.origin} names no recordings. Give a folder or a video for each camera.")
         length = max(len(frame_numbers(source)) for source in scene.sources if source is not None)
-        interval = math.ceil(length / _MOST_PICTURES) if picture_interval is None else picture_interval
-        frames = tqdm(self.preprocess(scene), "Frames", length, disable=None if self.show_progress else True)
         predictions = []
         with write_positions(Path(out_dir, "detections.csv")) if out_dir else nullcontext() as write:
-            for index, (images, batch) in enumerate(frames):
+            for (images, batch), drawn in self.progress(self.preprocess(scene), length, picture_interval):
                 (sample,) = self.forward(batch)
                 prediction = self.postprocess(sample)
                 if keep_predictions:
                     predictions.append(prediction)
                 if write:
                     write(sample.name, np.reshape(prediction["positions"], (-1, 2)), prediction["scores"])
-                if out_dir and interval and index % interval == 0:
-                    self.visualize(images, sample, Path(out_dir, "pictures", f"{sample.name}.jpg"))
+                if out_dir and drawn:
+                    self.visualize(images, sample, out_dir)
         return {"predictions": predictions}
 
     def read_scene(self, inputs: PathLike | Sequence[PathLike | None] = ()) -> Scene:
@@ -122,9 +116,6 @@ class MultiViewInferencer(SafeInferencer):
                 print_log(
                     f"Camera {camera.name} was missing from {frames - recorded[index]} of {frames} frames", "current"
                 )
-
-    def visualize(self, images: list[np.ndarray], sample: MultiViewSample, out_file: Path) -> None:
-        self.visualizer.add_datasample(sample.name, images, sample, out_file=out_file)
 
     def postprocess(self, sample: MultiViewSample) -> dict[str, Any]:
         found = sample.pred_instances

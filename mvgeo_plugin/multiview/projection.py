@@ -12,7 +12,7 @@ from torch import Tensor
 
 from ..geometry import Camera, GroundGrid, in_image
 from ..geometry.arrays import as_float_tensor
-from .sampling import SamplingTable
+from ..geometry.sampling import SamplingTable
 from .structures import GroundViews, MultiViewSample
 from .transforms import resizing
 
@@ -70,17 +70,16 @@ class GroundProjector(BaseModule):
     def _warp(self, features: Tensor, sample: MultiViewSample, grid: GroundGrid) -> GroundViews:
         """Takes (K, h, w, C), or (K, h, w, Z, C) if `layered`."""
         size = (features.shape[2], features.shape[1])
-        features = as_float_tensor(features).contiguous()
         maps, seen = [], []
-        for rows, camera, image_size, affine in zip(
-            features.flatten(1, -2),
+        for view, camera, image_size, affine in zip(
+            as_float_tensor(features),
             sample.rig,
             sample.image_sizes,
             feature_affines(sample, size),
             strict=True,
         ):
             table = self._table(self._view(camera, image_size, grid, features.device), affine, size)
-            maps.append(table(rows).flatten(2)[None].permute(0, 3, 1, 2))
+            maps.append(table(view.contiguous().flatten(0, -2)).flatten(2)[None].permute(0, 3, 1, 2))
             seen.append(table.seen.permute(2, 0, 1))
         self._forget_old_views(keep=len(sample.rig))
         return GroundViews(maps, seen, sample.camera_ids, grid, sample.get("rig_size"))

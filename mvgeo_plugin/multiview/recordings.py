@@ -92,8 +92,3 @@ def read_in_step(
     streams = [_one_ahead(_views(source, camera, wanted)) for camera, source in present.items()]
     for frame, views in groupby(heapq.merge(*streams, key=lambda view: view[:2]), key=lambda view: view[0]):
         yield frame, {camera: image for _, camera, image in views}
-
-
-def spread(items: Sequence[int], most: int) -> list[int]:
-    """At most so many of the items, evenly spaced."""
-    return [items[index] for index in np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)]

@@ -1,14 +1,13 @@
 """A rendered courtyard with people, written in Terrace's layout."""
 
 import json
-import shutil
 from pathlib import Path
 
 import cv2
 import numpy as np
-from mmengine.dist import barrier, is_main_process
 from tqdm import tqdm
 
+from ..engine.synthetic import generate_once
 from ..geometry import Camera, PinholeCamera, Rig
 from ..geometry.calibration import metres_per
 from .bodies import body_boxes, on_ground
@@ -133,11 +132,5 @@ class SyntheticTerraceDataset(TerraceDataset):
     """Renders the scene into `data_root` if that folder is absent or empty, then reads it as Terrace."""
 
     def read_scene(self) -> Scene:
-        root = self.root.resolve()
-        if is_main_process() and not any(root.glob("*")):
-            partial = root.with_name(f".{root.name}.partial")
-            shutil.rmtree(partial, ignore_errors=True)
-            write_scene(partial)
-            partial.replace(root)
-        barrier()
+        generate_once(self.root, write_scene)
         return super().read_scene()

@@ -1,7 +1,6 @@
 """The scripts in tools/, run as a user runs them."""
 
 import re
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 import cv2
 import pytest
 import torch
-from helpers import ENVIRONMENT, REPOSITORY, run, scores_in
+from helpers import ENVIRONMENT, REPOSITORY, free_port, run, scores_in
 from mmengine.config import Config
 
 from mvgeo_plugin import config_path
@@ -19,12 +18,6 @@ from mvgeo_plugin.cli.options import move_data_root
 TOOLS = REPOSITORY / "tools"
 DEMO = config_path("mvot/demo.py")
 QUICK = ["--cfg-options", "model.cell_size=0.25", "model.head.warmup_steps=40", "train_cfg.max_epochs=8"]
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return str(probe.getsockname()[1])
 
 
 def options(scene, work_dir, *more):

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from mvgeo_plugin.engine.visualizer import TRUTH
 from mvgeo_plugin.geometry import Rig
-from mvgeo_plugin.multiview.drawing import TRUTH, Marks, draw_ground, draw_view
+from mvgeo_plugin.multiview.drawing import Marks, draw_ground, draw_view
 from mvgeo_plugin.multiview.layouts import TERRACE
 from mvgeo_plugin.multiview.synthetic import corner_rig
 

@@ -23,17 +23,20 @@ class SamplingTable:
         seen: (..., Z). The other points give 0.
         size: The map's (width, height).
         layered: Whether the map has a layer for each of the Z points, as (height, width, Z, C).
+        wrap_rows: Whether the first row follows the last, as on a full circle.
     """
 
-    def __init__(self, points: Tensor, seen: Tensor, size: tuple[int, int], layered: bool = False) -> None:
+    def __init__(
+        self, points: Tensor, seen: Tensor, size: tuple[int, int], layered: bool = False, wrap_rows: bool = False
+    ) -> None:
         layers = seen.shape[-1] if layered else 1
         self.seen = seen
         self.source_rows = size[0] * size[1] * layers
         self.targets = seen.flatten().nonzero()[:, 0].int()
-        last = points.new_tensor(size) - 1
-        place = points.flatten(0, -2)[self.targets].clamp(min=0).minimum(last)
+        place = points.flatten(0, -2)[self.targets]
         low = place.floor()
-        x, y = torch.stack([low, (low + 1).minimum(last)], -1).int().unbind(1)
+        x, y = torch.stack([low, low + 1], -1).int().unbind(1)
+        x, y = x.clamp(0, size[0] - 1), y % size[1] if wrap_rows else y.clamp(0, size[1] - 1)
         share_x, share_y = torch.stack([1 - (place - low), place - low], -1).float().unbind(1)
         pixels = y[:, :, None] * size[0] + x[:, None, :]
         self.sources = (pixels * layers + self.targets[:, None, None] % layers).flatten()

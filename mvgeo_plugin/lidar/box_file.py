@@ -1,0 +1,39 @@
+"""Boxes in the lidar's frame as text: `x y z length width height yaw class [score]`, with z the box's middle."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ..files import atomic_path, read_text
+
+
+def read_boxes(path: Path) -> tuple[np.ndarray, list[str]]:
+    """The boxes (N, 7), with z at their bottom as in mmdet3d, and their classes."""
+    boxes, names = [], []
+    for number, line in enumerate(read_text(path, limit_mb=4).splitlines(), 1):
+        if not (words := line.split()):
+            continue
+        try:
+            x, y, z, length, width, height, yaw = np.asarray_chkfinite(words[:7], float)
+            np.array(words[8:], float)  # A score, and not the rest of a class's name.
+            if len(words) not in (8, 9) or min(length, width, height) <= 0:
+                raise ValueError
+        except ValueError:
+            raise ValueError(
+                f"{path}, line {number}: expected `x y z length width height yaw class` with positive sizes and "
+                f"a one-word class, got {line!r:.120}"
+            ) from None
+        boxes.append((x, y, z - height / 2, length, width, height, yaw))
+        names.append(words[7])
+    return np.array(boxes).reshape(-1, 7), names
+
+
+def write_boxes(path: Path, boxes: np.ndarray, names: Sequence[str], scores: Sequence[float]) -> None:
+    middles = boxes[:, :7] + boxes[:, 5:6] * (0, 0, 0.5, 0, 0, 0, 0)
+    lines = [
+        f"{' '.join(f'{value:.4f}' for value in box)} {name} {score:.4f}\n"
+        for box, name, score in zip(middles, names, scores, strict=True)
+    ]
+    with atomic_path(path) as partial:
+        partial.write_text("".join(lines), encoding="utf-8")

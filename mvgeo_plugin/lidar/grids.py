@@ -1,0 +1,141 @@
+"""Voxel grids round a lidar. Axes come as (x, y, z) or (radius, azimuth, elevation); maps as (second, first)."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+_MAX_BINS = 2**16
+
+
+def to_hcs(xyz: Tensor) -> Tensor:
+    """(3, P) to the cylinder's radius, the azimuth from x towards y, and the sphere's elevation, as (3, P)."""
+    x, y, z = xyz
+    radius = torch.sqrt(x * x + y * y)
+    return torch.stack([radius, torch.atan2(y, x), torch.atan2(z, radius)])
+
+
+class Grid(ABC):
+    """Equal bins along three axes. A span holds its lower end and not its upper one."""
+
+    bins: tuple[int, ...]
+    z: tuple[float, float]
+    wraps = False
+
+    @property
+    @abstractmethod
+    def spans(self) -> tuple[tuple[float, float], ...]: ...
+
+    @abstractmethod
+    def _offsets(self, xyz: Tensor, hcs: Tensor) -> Tensor:
+        """The points' distances (3, P) from the grid's lower ends, in its own units."""
+
+    def __post_init__(self) -> None:
+        if len(self.bins) != 3 or not all(isinstance(count, int) and 0 < count <= _MAX_BINS for count in self.bins):
+            raise ValueError(f"bins must be three whole numbers from 1 to {_MAX_BINS}, got {self.bins}")
+        if not all(len(span) == 2 and span[0] < span[1] for span in (*self.spans, self.z)):
+            raise ValueError(f"Each span must be (least, greatest), got {self}")
+
+    @property
+    def map_shape(self) -> tuple[int, int]:
+        """(rows, columns) from above: (y, x) or (azimuth, radius)."""
+        return self.bins[1], self.bins[0]
+
+    @property
+    def steps(self) -> list[float]:
+        return [(high - low) / count for (low, high), count in zip(self.spans, self.bins, strict=True)]
+
+    def locate(self, xyz: Tensor, hcs: Tensor) -> tuple[Tensor, Tensor]:
+        """Points (3, P) in both systems to their places (3, P) in bins, whose whole parts are their voxel, and
+        whether each is inside."""
+        places = self._offsets(xyz, hcs) / xyz.new_tensor(self.steps)[:, None]
+        if self.wraps:  # Rounding can bring a point just short of a full turn onto it.
+            places[1].masked_fill_(places[1] >= self.bins[1], 0)
+        within = (places >= 0) & (places < xyz.new_tensor(self.bins)[:, None])
+        return places, within[0] & within[1] & within[2] & (xyz[2] >= self.z[0]) & (xyz[2] < self.z[1])
+
+
+@dataclass(frozen=True)
+class HCSGrid(Grid):
+    """The voxels of Chen et al. (NeurIPS 2020). With one bin of elevation they are polar pillars.
+
+    Args:
+        radius: The span of the distance from the z axis, in metres.
+        bins: Along the radius, the azimuth and the elevation.
+        azimuth: In radians. A full turn, such as (-3.141, 3.141), wraps round; a smaller span does not.
+        elevation: In radians, from the horizon up.
+        z: In metres. Points outside it are left out.
+    """
+
+    radius: tuple[float, float]
+    bins: tuple[int, ...]
+    azimuth: tuple[float, float] = (-math.pi, math.pi)
+    elevation: tuple[float, float] = (-1.6, 1.6)
+    z: tuple[float, float] = (-math.inf, math.inf)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        turn, tilt = self.azimuth[1] - self.azimuth[0], max(map(abs, self.elevation))
+        if not (0 <= self.radius[0] < self.radius[1] < math.inf and turn < 2 * math.pi + 0.01 and tilt <= 1.6):
+            raise ValueError(f"The radius must be finite and from 0 up, and the angles in radians, got {self}")
+        object.__setattr__(self, "wraps", turn > 2 * math.pi - 0.01)
+
+    @property
+    def spans(self) -> tuple[tuple[float, float], ...]:
+        azimuth = (self.azimuth[0], self.azimuth[0] + 2 * math.pi) if self.wraps else self.azimuth
+        return self.radius, azimuth, self.elevation
+
+    def _offsets(self, xyz: Tensor, hcs: Tensor) -> Tensor:
+        offsets = hcs - hcs.new_tensor([low for low, _ in self.spans])[:, None]
+        offsets[1].sub_(torch.floor(offsets[1] / (2 * math.pi)), alpha=2 * math.pi).clamp_(min=0)
+        return offsets
+
+
+@dataclass(frozen=True)
+class CartesianGrid(Grid):
+    """Spans in metres, and the bins along x, y and z."""
+
+    x: tuple[float, float]
+    y: tuple[float, float]
+    z: tuple[float, float]
+    bins: tuple[int, ...]
+
+    @classmethod
+    def from_stock(cls, point_cloud_range: Sequence[float], voxel_size: Sequence[float]) -> "CartesianGrid":
+        """The grid of one of mmdet3d's `voxel_layer`s."""
+        x, y, z = zip(point_cloud_range[:3], point_cloud_range[3:], strict=True)
+        return cls(
+            x, y, z, tuple(round((high - low) / size) for (low, high), size in zip((x, y, z), voxel_size, strict=True))
+        )
+
+    @property
+    def spans(self) -> tuple[tuple[float, float], ...]:
+        return self.x, self.y, self.z
+
+    def _offsets(self, xyz: Tensor, hcs: Tensor) -> Tensor:
+        return xyz - xyz.new_tensor([low for low, _ in self.spans])[:, None]
+
+
+def grids_of_config(
+    grid: dict[str, Any] | None, voxel_layer: dict[str, Any] | None
+) -> tuple[Grid, CartesianGrid | None]:
+    """The grid that these arguments of `HCSDataPreprocessor` sort points into, and the stock one."""
+    stock = (
+        CartesianGrid.from_stock(voxel_layer["point_cloud_range"], voxel_layer["voxel_size"]) if voxel_layer else None
+    )
+    if grid:
+        keys = [field.name for field in fields(HCSGrid)]
+        if not {"radius", "bins"} <= grid.keys() <= set(keys) or any(np.ndim(value) != 1 for value in grid.values()):
+            raise ValueError(
+                f"A grid has a tuple for each of {', '.join(keys)}, of which the first two are needed; got {grid}"
+            )
+        spans: dict[str, Any] = {"z": stock.z} if stock else {}
+        return HCSGrid(**spans | {key: tuple(value) for key, value in grid.items()}), stock
+    if stock is None:
+        raise ValueError("The data_preprocessor needs a `grid`, or a stock `voxel_layer`.")
+    return stock, stock
