@@ -5,8 +5,8 @@ from typing import Any
 
 import torch
 from mmengine.device import get_device
-from mmengine.dist import is_distributed, master_only
-from mmengine.hooks import CheckpointHook
+from mmengine.dist import is_distributed, is_main_process, master_only
+from mmengine.hooks import CheckpointHook, LoggerHook
 from mmengine.model import is_model_wrapper, revert_sync_batchnorm
 from mmengine.runner import Runner
 
@@ -41,6 +41,9 @@ class SafeRunner(Runner):
             # The hook deletes before it writes: with one kept, there would be a moment with none.
             if isinstance(registered, CheckpointHook) and registered.max_keep_ckpts == 1:
                 registered.max_keep_ckpts = 2
+            # Every rank would write the test scores to one file at once, and garble it.
+            if isinstance(registered, LoggerHook) and not is_main_process():
+                registered.after_test_epoch = lambda runner, metrics=None: None
 
     @master_only
     def save_checkpoint(self, out_dir: str, filename: str, *args: Any, **kwargs: Any) -> None:
