@@ -25,9 +25,12 @@ from mmengine.utils import ManagerMixin
 
 COMPONENTS: dict[Registry, dict[str, tuple[str, ...]]] = {
     MODELS: {
+        "lidar.cvcnet": ("CVCNet",),
         "lidar.encoders": ("HCSVoxelEncoder", "HCSPillarScatter"),
+        "lidar.heads": ("HotspotHead",),
         "lidar.necks": ("CartesianNeck",),
         "lidar.preprocessor": ("HCSDataPreprocessor",),
+        "lidar.sparse_encoder": ("HCSSparseEncoder",),
         "multiview.backbones": ("TimmFeatures", "FrozenBackbone"),
         "multiview.detector": ("MultiViewDetector",),
         "multiview.fusion": ("ConcatFusion", "PooledFusion"),

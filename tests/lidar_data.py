@@ -1,10 +1,12 @@
-"""Generated stand-ins for the files that mmdet3d's own datasets read."""
+"""Shipped lidar models, and generated stand-ins for the files that mmdet3d's own datasets read."""
 
 import json
 import pickle
 
 import numpy as np
+from helpers import load_config
 from mmdet3d.datasets import NuScenesDataset
+from mmengine.registry import MODELS, init_default_scope
 from scipy.spatial.transform import Rotation
 
 from mvgeo_plugin import kitti
@@ -17,6 +19,13 @@ CATEGORIES = (
 )
 # One of each class, round the sensor: middle, length, width, height and yaw.
 BOXES = np.array([[15 * np.cos(k * 0.62), 15 * np.sin(k * 0.62), -1, 3, 1.5, 1.6, k / 4] for k in range(10)])
+
+
+def build_detector(name, **changes):
+    config = load_config(f"hcs/{name}.py")
+    config.merge_from_dict({f"model.{key}": value for key, value in changes.items()})
+    init_default_scope("mmdet3d")
+    return MODELS.build(config.model)
 
 
 def dump(path, content):

@@ -6,19 +6,22 @@ from pathlib import Path
 
 from mmengine.config import Config
 
-from ..paths import CONFIGS, config_path
+from ..paths import CONFIGS
 from .options import build_runner, move_data_root
 from .test import turn_on_drawing
 
+# hcs/demo.py is called hcs, and hcs/cvcnet_demo.py cvcnet.
+_DEMOS = {path.stem.rpartition("_")[0] or path.parent.name: path for path in CONFIGS.glob("*/*demo.py")}
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("method", choices=sorted(path.parent.name for path in CONFIGS.glob("*/demo.py")))
+    parser.add_argument("method", choices=sorted(_DEMOS))
     parser.add_argument("--work-dir", help="where everything goes (default: work_dirs/<method>_demo)")
 
 
 def run(args: argparse.Namespace) -> None:
     work_dir = Path(args.work_dir or f"work_dirs/{args.method}_demo")
-    config = Config.fromfile(config_path(f"{args.method}/demo.py"))
+    config = Config.fromfile(_DEMOS[args.method])
     config.work_dir = str(work_dir)
     move_data_root(config, str(work_dir / "data"))
     turn_on_drawing(config, str(work_dir / "pictures"))

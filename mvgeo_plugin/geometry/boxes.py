@@ -55,6 +55,28 @@ def shared_areas(first: np.ndarray, second: np.ndarray, pairs: np.ndarray | None
     return _shared_areas(first, second, np.ascontiguousarray(wanted).reshape(2, -1)).reshape(wanted.shape[1:])
 
 
+@numba.njit(cache=True)
+def _suppress(rectangles: np.ndarray, threshold: float, most: int) -> np.ndarray:
+    kept, count, scratch = np.empty(min(most, len(rectangles)), np.int64), 0, np.empty((2, 64, 2))
+    areas = rectangles[:, 2] * rectangles[:, 3]
+    for index in range(len(rectangles)):
+        if count == len(kept):
+            break
+        for better in kept[:count]:
+            shared = _shared_area(rectangles[index], rectangles[better], scratch[0], scratch[1])
+            if shared > threshold * (areas[index] + areas[better] - shared):
+                break
+        else:
+            kept[count] = index
+            count += 1
+    return kept[:count]
+
+
+def suppress(rectangles: np.ndarray, threshold: float, most: int) -> np.ndarray:
+    """NMS on rectangles (N, 5), the best first: the indices of the first `most` with no kept one above this IoU."""
+    return _suppress(np.ascontiguousarray(rectangles, float), float(threshold), most)
+
+
 def rectangle_corners(rectangles: np.ndarray) -> np.ndarray:
     """(N, 4, 2), counter-clockwise from the front left."""
     x, y, length, width, angle = rectangles.T[..., None]

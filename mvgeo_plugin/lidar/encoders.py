@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from mmcv.cnn import build_norm_layer
 from torch import Tensor, nn
 
+from .point_norm import build_row_norm, normalised
 from .voxels import Voxels
 from .wiring import GridOwner, GridUser
 
@@ -22,17 +22,14 @@ def _raise_to(pooled: Tensor, index: Tensor, values: Tensor) -> Tensor:
 
 
 class _PointLayer(nn.Module):
-    def __init__(self, in_channels: int, out_channels: int, norm_cfg: dict[str, Any]) -> None:
+    def __init__(self, in_channels: int, out_channels: int, norm_cfg: dict[str, Any] | None) -> None:
         super().__init__()
         self.linear = nn.Linear(in_channels, out_channels, bias=False)
-        self.norm = build_norm_layer(norm_cfg, out_channels)[1]
+        self.norm = build_row_norm(out_channels, norm_cfg)
 
     def forward(self, points: Tensor) -> Tensor:
         """(P, in) to (P, out), before the ReLU."""
-        if self.norm.training and len(points) > 1:
-            return self.norm(self.linear(points))
-        scale = self.norm.weight * (self.norm.running_var + self.norm.eps).rsqrt()
-        return torch.addmm(self.norm.bias - scale * self.norm.running_mean, points, self.linear.weight.T * scale)
+        return normalised(points.mm, self.linear.weight.T, self.norm, len(points))
 
 
 class HCSVoxelEncoder(GridUser, nn.Module):
@@ -46,15 +43,20 @@ class HCSVoxelEncoder(GridUser, nn.Module):
         feat_channels: Of each layer. From the second on, a point also gets its voxel's maximum. With no layer,
             a voxel's feature is the mean of its points' first 3 + `in_channels` inputs.
         norm_cfg: The kind of batch norm.
+        local_frame: Leaves the azimuth, x and y out of the inputs, so that a turn of the scan only shifts the map.
     """
 
     def __init__(
-        self, in_channels: int = 4, feat_channels: Sequence[int] = (64,), norm_cfg: dict[str, Any] | None = None
+        self,
+        in_channels: int = 4,
+        feat_channels: Sequence[int] = (64,),
+        norm_cfg: dict[str, Any] | None = None,
+        local_frame: bool = False,
     ) -> None:
         super().__init__()
-        self.in_channels = in_channels
-        inputs = [in_channels + 9, *(2 * channels for channels in feat_channels)]
-        norm_cfg = norm_cfg or {"type": "BN1d", "eps": 1e-3, "momentum": 0.01}
+        self.in_channels, self.local_frame = in_channels, local_frame
+        self.out_channels = feat_channels[-1] if feat_channels else 3 + in_channels
+        inputs = [in_channels + (6 if local_frame else 9), *(2 * channels for channels in feat_channels)]
         self.layers = nn.ModuleList(_PointLayer(*sizes, norm_cfg) for sizes in zip(inputs, feat_channels, strict=False))
 
     def forward(self, voxels: Voxels, *stock_arguments: Any) -> Tensor:
@@ -64,7 +66,8 @@ class HCSVoxelEncoder(GridUser, nn.Module):
         if len(voxels.features) != 3 + self.in_channels:
             raise ValueError(f"in_channels is {self.in_channels}, but a point has {len(voxels.features) - 3} values")
         if not self.layers:
-            return voxels.mean(voxels.features).T.contiguous()
+            inputs = self.point_inputs(voxels).T[: self.out_channels] if self.local_frame else voxels.features
+            return voxels.mean(inputs).T.contiguous()
 
         points, index = self.point_inputs(voxels), voxels.index
         *first, last = self.layers
@@ -74,14 +77,13 @@ class HCSVoxelEncoder(GridUser, nn.Module):
             points = torch.cat([points, pooled.index_select(0, index)], 1)
         in_chunks = points.is_cpu and not (self.training or torch.is_grad_enabled())
         size = _CPU_CHUNK if in_chunks else max(len(points), 1)
-        pooled = points.new_zeros(len(voxels.counts), last.get_parameter("linear.weight").shape[0])
+        pooled = points.new_zeros(len(voxels.counts), self.out_channels)
         for chunk, chunk_index in zip(points.split(size), index.split(size), strict=True):
             _raise_to(pooled, chunk_index, last(chunk))
         return pooled
 
-    @staticmethod
-    def point_inputs(voxels: Voxels) -> Tensor:
-        """(P, 9 + `in_channels`). Offsets are in bins, but the last is z's, in metres."""
+    def point_inputs(self, voxels: Voxels) -> Tensor:
+        """(P, inputs). Offsets are in bins, but the last is z's, in metres."""
         in_voxel = voxels.places.frac() - 0.5
         local = torch.cat([in_voxel[:2], voxels.features[5:6]])
         from_mean = local - voxels.mean(local).gather(1, voxels.index.expand_as(local))
@@ -89,7 +91,7 @@ class HCSVoxelEncoder(GridUser, nn.Module):
         # Radius, x and y in tens of metres, or they would drown the rest at the start of training.
         inputs[0].mul_(0.1)
         inputs[3:5].mul_(0.1)
-        return inputs.T
+        return (inputs[[0, 2, *range(5, len(inputs))]] if self.local_frame else inputs).T
 
 
 class HCSPillarScatter(GridUser, nn.Module):

@@ -35,6 +35,14 @@ class Grid(ABC):
     def _offsets(self, xyz: Tensor, hcs: Tensor) -> Tensor:
         """The points' distances (3, P) from the grid's lower ends, in its own units."""
 
+    @abstractmethod
+    def _to_xy(self, first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
+        """From the grid's first two coordinates."""
+
+    @abstractmethod
+    def cell_sides(self, xy: Tensor) -> Tensor:
+        """At each place (N, 2), the side in metres of a square with a cell's area."""
+
     def __post_init__(self) -> None:
         if len(self.bins) != 3 or not all(isinstance(count, int) and 0 < count <= _MAX_BINS for count in self.bins):
             raise ValueError(f"bins must be three whole numbers from 1 to {_MAX_BINS}, got {self.bins}")
@@ -49,6 +57,29 @@ class Grid(ABC):
     @property
     def steps(self) -> list[float]:
         return [(high - low) / count for (low, high), count in zip(self.spans, self.bins, strict=True)]
+
+    def stride_of(self, shape: Sequence[int]) -> int:
+        """How many bins lie along a cell of a map (rows, columns). The last cells may overhang an open edge."""
+        stride = max(math.ceil(count / size) for count, size in zip(self.map_shape, shape, strict=True))
+        if tuple(math.ceil(count / stride) for count in self.map_shape) != tuple(shape) or (
+            self.wraps and self.bins[1] % stride
+        ):
+            raise ValueError(f"The first two bins must be multiples of the stride, got {self.bins} for a map {shape}")
+        return stride
+
+    def cell_middles(self, stride: int, device: torch.device) -> Tensor:
+        """The x and y (rows, columns, 2) of a map's cells, in double precision."""
+        first, second = (
+            low + (torch.arange(math.ceil(count / stride), dtype=torch.float64, device=device) + 0.5) * step * stride
+            for (low, _), count, step in zip(self.spans[:2], self.bins, self.steps, strict=False)
+        )
+        return torch.stack(self._to_xy(*torch.meshgrid(first, second, indexing="xy")), -1)
+
+    def locate_from_above(self, xy: Tensor) -> tuple[Tensor, Tensor]:
+        """Like `locate`, for (..., 2) and the first two axes."""
+        xyz = torch.nn.functional.pad(xy.reshape(-1, 2), (0, 1)).T
+        places = self.locate(xyz, to_hcs(xyz))[0][:2].T.reshape(xy.shape)
+        return places, ((places >= 0) & (places < places.new_tensor(self.bins[:2]))).all(-1)
 
     def locate(self, xyz: Tensor, hcs: Tensor) -> tuple[Tensor, Tensor]:
         """Points (3, P) in both systems to their places (3, P) in bins, whose whole parts are their voxel, and
@@ -95,6 +126,12 @@ class HCSGrid(Grid):
         offsets[1].sub_(torch.floor(offsets[1] / (2 * math.pi)), alpha=2 * math.pi).clamp_(min=0)
         return offsets
 
+    def _to_xy(self, first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
+        return first * second.cos(), first * second.sin()
+
+    def cell_sides(self, xy: Tensor) -> Tensor:
+        return (xy.norm(dim=1) * self.steps[0] * self.steps[1]).sqrt()
+
 
 @dataclass(frozen=True)
 class CartesianGrid(Grid):
@@ -119,6 +156,12 @@ class CartesianGrid(Grid):
 
     def _offsets(self, xyz: Tensor, hcs: Tensor) -> Tensor:
         return xyz - xyz.new_tensor([low for low, _ in self.spans])[:, None]
+
+    def _to_xy(self, first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
+        return first, second
+
+    def cell_sides(self, xy: Tensor) -> Tensor:
+        return xy.new_full([len(xy)], math.sqrt(self.steps[0] * self.steps[1]))
 
 
 def grids_of_config(

@@ -26,6 +26,8 @@ def _check_classes(model: torch.nn.Module, classes: Sequence[str]) -> None:
     for name, part in model.named_modules():
         if name.endswith("bbox_head") and (count := np.sum(getattr(part, "num_classes", len(classes)))) != len(classes):
             raise ValueError(f"The head has {count} classes, but the dataset has {len(classes)}: {', '.join(classes)}")
+        if name.endswith("bbox_head") and (own := getattr(part, "classes", tuple(classes))) != tuple(classes):
+            raise ValueError(f"The head's classes are {', '.join(own)}, but the dataset's are {', '.join(classes)}")
 
 
 class LidarCheckHook(Hook):

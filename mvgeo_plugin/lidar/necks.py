@@ -12,19 +12,14 @@ from torch import Tensor, nn
 from ..geometry.arrays import as_float_tensor
 from ..geometry.sampling import SamplingTable
 from ..registry import build_model
-from .grids import CartesianGrid, Grid, HCSGrid, to_hcs
+from .grids import CartesianGrid, Grid, HCSGrid
 from .wiring import GridOwner, GridUser
 
 
 def polar_table(polar: Grid, target: CartesianGrid, stride: int, device: torch.device) -> SamplingTable:
     """Samples a map of `polar` at the cells of a map of `target`, both coarser than their grid by `stride`."""
-    x, y = (
-        low + (torch.arange(count // stride, dtype=torch.float64, device=device) + 0.5) * step * stride
-        for (low, _), count, step in zip(target.spans[:2], target.bins, target.steps, strict=False)
-    )
-    xyz = torch.stack([*torch.meshgrid(x, y, indexing="xy"), x.new_zeros(len(y), len(x))]).flatten(1)
-    places = polar.locate(xyz, to_hcs(xyz))[0][:2].T.view(len(y), len(x), 1, 2)
-    inside = ((places >= 0) & (places < places.new_tensor(polar.bins[:2]))).all(-1)
+    rows, columns = (count // stride for count in target.map_shape)
+    places, inside = polar.locate_from_above(target.cell_middles(stride, device)[:rows, :columns, None])
     size = (polar.bins[0] // stride, polar.bins[1] // stride)
     return SamplingTable(places / stride - 0.5, inside, size, wrap_rows=polar.wraps)
 

@@ -12,6 +12,7 @@ from ..geometry.boxes import footprints, rectangle_corners
 from .scans import read_scan
 
 _FARTHEST = 120
+_BACKGROUND = 24
 
 
 def draw_scan(
@@ -28,7 +29,7 @@ def draw_scan(
     shown = np.concatenate([np.zeros((1, 2)), bulk, *(group[:, :2] for group, _, _ in boxes)])
     low, high = np.maximum(shown.min(0), -_FARTHEST) - 4, np.minimum(shown.max(0), _FARTHEST) + 4
     scale = size / (high - low).max()
-    picture = np.full((*((high - low) * scale).round().astype(int), 3), 24, np.uint8)
+    picture = np.full((*((high - low) * scale).round().astype(int), 3), _BACKGROUND, np.uint8)
 
     def place(xy: np.ndarray) -> np.ndarray:
         return ((high - xy)[..., ::-1] * scale).clip(-1e5, 1e5).round().astype(np.int32)
@@ -51,10 +52,10 @@ def draw_scan(
 
 
 class LidarVisualizer(PictureVisualizer):
-    """Draws labels in green and detections in red.
+    """Draws labels in green and detections in red, and below them any score maps that the head has left.
 
     Args:
-        size: The picture's longer side, in pixels.
+        size: The scan's longer side, in pixels.
         score_threshold: Weaker detections are not drawn.
     """
 
@@ -79,4 +80,18 @@ class LidarVisualizer(PictureVisualizer):
                 for label, score in zip(found.labels_3d, found.scores_3d, strict=True)
             ]
             groups.append((found.bboxes_3d.tensor.cpu().numpy(), captions, DETECTION))
-        return draw_scan(points, groups, self.size)
+        picture = draw_scan(points, groups, self.size)
+        if "score_maps" not in sample:
+            return picture
+        margin = self.size - picture.shape[1]
+        picture = np.pad(picture, ((0, 0), (margin // 2, margin - margin // 2), (0, 0)), constant_values=_BACKGROUND)
+        outlines = [(boxes, colour) for boxes, _, colour in groups]
+        return np.vstack([picture, *(scores.draw(outlines, self.size) for scores in sample.score_maps)])
+
+    def add_datasample(self, name: str, inputs: Any, data_sample: Any, *common: Any, **options: Any) -> None:
+        """Also serves mmdet3d's inferencer and hook, whose options for other kinds of picture do not apply."""
+        for key in ("draw_gt", "draw_pred", "pred_score_thr", "vis_task"):
+            options.pop(key, None)
+        if path := options.pop("o3d_save_path", None):
+            options["out_file"] = path
+        super().add_datasample(name, inputs, data_sample, *common, **options)

@@ -64,6 +64,10 @@ def _check_head_grid(head: nn.Module, grid: CartesianGrid) -> None:
         )
 
 
+def _resamples(detector: nn.Module) -> bool:
+    return any(getattr(part, "gives_cartesian_maps", False) for part in detector.children())
+
+
 def _check_stock_part(detector: nn.Module, role: str, part: nn.Module, grid: Grid) -> None:
     name = type(part).__name__
     if role == "voxel_encoder":
@@ -72,11 +76,10 @@ def _check_stock_part(detector: nn.Module, role: str, part: nn.Module, grid: Gri
         raise ValueError(f"{name}'s output_shape is not the grid's {grid.map_shape}. Use HCSPillarScatter.")
     if role == "middle_encoder" and hasattr(part, "sparse_shape") and grid.bins[2] == 1:
         raise ValueError(f"{name} needs 3D voxels, and this grid has pillars. Start from a stock pillar config.")
-    resampled = any(getattr(other, "gives_cartesian_maps", False) for other in detector.children())
-    if role.endswith("head") and isinstance(grid, HCSGrid) and not resampled:
+    if role.endswith("head") and isinstance(grid, HCSGrid) and not _resamples(detector):
         raise ValueError(
             f"{name} takes its map to be Cartesian, and would give wrong boxes on a polar one. Wrap the neck: "
-            "dict(_delete_=True, type='CartesianNeck', neck=<the stock neck>)."
+            "dict(_delete_=True, type='CartesianNeck', neck=<the stock neck>). Or use HotspotHead."
         )
 
 
@@ -98,6 +101,8 @@ def _on_attaching(detector: nn.Module, name: str, part: nn.Module | None) -> Non
         return
     role = name.removeprefix("pts_")
     if isinstance(part, GridUser):
+        if role.endswith("head") and isinstance(owner.grid, HCSGrid) and _resamples(detector):
+            raise ValueError(f"{type(part).__name__} works on the polar map. Use the stock neck, not CartesianNeck.")
         part.use_grids(owner)
     else:
         _check_stock_part(detector, role, part, owner.grid)

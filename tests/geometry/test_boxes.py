@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 import shapely
+import torch
 from shapely.affinity import rotate, translate
 
-from mvgeo_plugin.geometry.boxes import points_in_boxes, rectangle_corners, shared_areas
+from mvgeo_plugin.geometry.boxes import points_in_boxes, rectangle_corners, shared_areas, suppress
 
 
 def polygon(x, y, length, width, angle):
@@ -35,3 +36,14 @@ def test_corners_and_containment_equal_shapelys():
     )
     expected = shapely.contains_xy(shape, *points[:, :2].T) & (np.abs(points[:, 2]) <= 1)
     np.testing.assert_array_equal(points_in_boxes(points, np.array([[0.5, -1, -1, 4, 1.5, 2, 0.6]]))[0], expected)
+
+
+@pytest.mark.parametrize("threshold", [0.01, 0.2, 0.6])
+def test_suppression_equals_mmcvs(threshold):
+    from mmcv.ops import nms_rotated
+
+    rectangles = np.random.uniform((0, 0, 1, 1, -4), (15, 15, 5, 3, 4), (300, 5))
+    _, expected = nms_rotated(torch.tensor(rectangles).float(), -torch.arange(300.0), threshold)
+    assert suppress(rectangles, threshold, 300).tolist() == expected.tolist()
+    assert suppress(rectangles, threshold, 7).tolist() == expected[:7].tolist()
+    assert not len(suppress(rectangles[:0], threshold, 7))

@@ -1,20 +1,12 @@
 import pytest
 import torch
-from helpers import load_config
-from mmengine.registry import MODELS, init_default_scope
+from lidar_data import build_detector
 
 from mvgeo_plugin.lidar import CartesianGrid, HCSGrid, voxelize
 from mvgeo_plugin.lidar.encoders import HCSVoxelEncoder
 from mvgeo_plugin.lidar.necks import polar_table
 
 GRID = HCSGrid((0, 20), (10, 16, 1))
-
-
-def build(name, **changes):
-    config = load_config(f"hcs/{name}.py")
-    config.merge_from_dict({f"model.{key}": value for key, value in changes.items()})
-    init_default_scope("mmdet3d")
-    return MODELS.build(config.model)
 
 
 def features_of(model, clouds):
@@ -65,7 +57,7 @@ def test_resampling_carries_each_place_to_its_own_cell(azimuth):
 
 
 def test_the_backbone_has_no_seam_on_a_full_turn():
-    model = build("centerpoint_hcs-pillar_nus", **{"data_preprocessor.grid.bins": (16, 32, 1)}).eval()
+    model = build_detector("centerpoint_hcs-pillar_nus", **{"data_preprocessor.grid.bins": (16, 32, 1)}).eval()
     maps = torch.randn(1, 64, 32, 16)
     turned, plain = (model.pts_neck.neck(model.pts_backbone(values))[0] for values in (maps.roll(8, 2), maps))
     torch.testing.assert_close(turned, plain.roll(2, 2), atol=1e-5, rtol=1e-4)
@@ -73,7 +65,7 @@ def test_the_backbone_has_no_seam_on_a_full_turn():
 
 @pytest.mark.parametrize("grid", [{}, {"data_preprocessor.grid": None}], ids=["HCS", "Cartesian"])
 def test_an_empty_cloud_anywhere_in_a_batch(grid, device):
-    model = build("demo", **grid).to(device).eval()
+    model = build_detector("demo", **grid).to(device).eval()
     full, empty = torch.rand(500, 4) * torch.tensor([20, 5, -2, 1]), torch.empty(0, 4)
     alone = [features_of(model, [cloud]) for cloud in (full, empty)]
     assert not torch.allclose(*alone)
@@ -94,6 +86,7 @@ STOCK_NECK = dict(_delete_=True, type="SECONDFPN", in_channels=[64, 128, 256])
     [
         ("centerpoint_hcs-pillar_nus", {"pts_neck": STOCK_NECK}, "CenterHead takes its map to be Cartesian"),
         ("demo", {"neck": STOCK_NECK}, "Anchor3DHead takes its map to be Cartesian"),
+        ("kitti_cpu_hotspot", {"neck": dict(_delete_=True, type="CartesianNeck")}, "works on the polar map"),
         ("demo", {"neck": None}, "Anchor3DHead takes its map to be Cartesian"),
         ("demo", {"voxel_encoder": dict(_delete_=True, type="PillarFeatureNet")}, "use HCSVoxelEncoder"),
         (
@@ -113,9 +106,9 @@ STOCK_NECK = dict(_delete_=True, type="SECONDFPN", in_channels=[64, 128, 256])
 )
 def test_parts_that_would_misread_the_grid_are_refused_when_built(name, changes, cause):
     with pytest.raises(ValueError, match=cause):
-        build(name, **changes)
+        build_detector(name, **changes)
 
 
 def test_bins_that_do_not_suit_the_stride_are_named():
     with pytest.raises(ValueError, match="multiples of the stride"):
-        features_of(build("demo", **{"data_preprocessor.grid.bins": (80, 97, 1)}), [torch.rand(9, 4)])
+        features_of(build_detector("demo", **{"data_preprocessor.grid.bins": (80, 97, 1)}), [torch.rand(9, 4)])

@@ -50,18 +50,19 @@ def test_nuscenes_configs_train_and_test(name, nuscenes, tmp_path):
         "val_dataloader=None",
         "val_evaluator=None",
     )
+    decoding = "model.test_cfg" if name.startswith("cvcnet") else "model.test_cfg.pts"
     few = [
         "--cfg-options",
         "test_dataloader.dataset.metainfo.version=v1.0-mini",
-        "model.test_cfg.pts.nms_pre=20",
-        "model.test_cfg.pts.score_thr=0",
+        f"{decoding}.nms_pre=20",
+        f"{decoding}.score_thr=0",
     ]
     mvgeo(
         "test", config, tmp_path / "epoch_1.pth", *data, "--work-dir", tmp_path / "test", "--show-dir", tmp_path, *few
     )
     assert 0 <= scores_in(tmp_path / "test")["NuScenes metric/pred_instances_3d_NuScenes/NDS"] <= 1
     assert cv2.imread(str(tmp_path / "val.pcd.jpg")) is not None
-    if name.startswith("centerpoint"):
+    if name.startswith(("centerpoint", "cvcnet_nus")):
         mvgeo(
             "infer",
             config,
@@ -85,7 +86,7 @@ def test_a_truncated_sweep_and_an_info_file_with_code_stop_the_run(nuscenes, tmp
         mvgeo(*arguments)
 
 
-@pytest.mark.parametrize("name", ["pointpillars_hcs_kitti", "pointpillars_hcs_kitti-infos"])
+@pytest.mark.parametrize("name", ["pointpillars_hcs_kitti", "pointpillars_hcs_kitti-infos", "cvcnet_kitti"])
 def test_kitti_trains_from_its_folder_and_from_info_files(name, streets, tmp_path):
     root = shutil.copytree(streets, tmp_path / "kitti")
     write_kitti_infos(root)
@@ -104,8 +105,15 @@ def test_a_head_with_other_classes_than_the_dataset_is_refused(streets, tmp_path
         mvgeo("train", "hcs/demo.py", "--data-root", streets, "--work-dir", tmp_path, "--cfg-options", more)
 
 
-def test_two_ranks_train_resume_and_score_like_one(streets, tmp_path):
-    tools, config = REPOSITORY / "tools", config_path("hcs/demo.py")
+def test_a_head_with_the_classes_in_another_order_is_refused(streets, tmp_path):
+    swapped = ["train_dataloader.dataset.metainfo.classes=[Van,Car]", "model.bbox_head.classes=[Car,Van]"]
+    with pytest.raises(SystemExit, match="classes are Car, Van, but the dataset's are Van, Car"):
+        mvgeo("train", "hcs/cvcnet_demo.py", "--data-root", streets, "--work-dir", tmp_path, "--cfg-options", *swapped)
+
+
+@pytest.mark.parametrize("name", ["demo", "cvcnet_demo"])
+def test_two_ranks_train_resume_and_score_like_one(name, streets, tmp_path):
+    tools, config = REPOSITORY / "tools", config_path(f"hcs/{name}.py")
     common = [
         "--data-root",
         streets,
@@ -136,8 +144,9 @@ def test_two_ranks_train_resume_and_score_like_one(streets, tmp_path):
     assert scores_in(tmp_path / "one") == scores_in(tmp_path / "two") and any(scores_in(tmp_path / "one").values())
 
 
-def test_hcs_pillars_overfit_four_real_scans(real_data, tmp_path):
-    config = load_config("hcs/kitti_cpu.py", real_data / "kitti")
+@pytest.mark.parametrize("name", ["kitti_cpu", "cvcnet_kitti_cpu"])
+def test_overfitting_four_real_scans(name, real_data, tmp_path):
+    config = load_config(f"hcs/{name}.py", real_data / "kitti")
     dataset = config.train_dataloader.dataset
     dataset.update(
         indices=[2, 4, 5, 6], pipeline=[*config.load, dict(type="LoadAnnotations3D"), *dataset.pipeline[-2:]]
@@ -200,3 +209,21 @@ def test_the_demo_learns_and_its_model_serves_browse_and_infer(tmp_path, capsys)
         2,
         3,
     ]
+
+
+def test_the_cvcnet_demo_learns_and_its_model_serves_mmdet3ds_own_interfaces(tmp_path, capsys):
+    from mmdet3d.apis import LidarDet3DInferencer, inference_detector, init_model
+
+    mvgeo("demo", "cvcnet", "--work-dir", tmp_path)
+    printed = capsys.readouterr().out
+    assert float(re.search(r"BEV40@0\.5/moderate +(\S+)\n", printed)[1]) > 80 and "boxes_outside_grid" in printed
+    config, checkpoint = config_path("hcs/cvcnet_demo.py"), str(tmp_path / "epoch_10.pth")
+    scan = str(tmp_path / "data/training/velodyne_reduced/000160.bin")
+    mvgeo("infer", config, scan, "--checkpoint", checkpoint, "--out-dir", tmp_path / "out")
+    expected, _ = read_boxes(tmp_path / "out/boxes/000160.txt")
+    found, _ = inference_detector(init_model(config, checkpoint, device="cpu"), scan)
+    np.testing.assert_allclose(found.pred_instances_3d.bboxes_3d.tensor, expected, atol=1e-3)
+    stock = LidarDet3DInferencer(config, checkpoint, "cpu")({"points": scan}, out_dir=str(tmp_path / "stock"))
+    np.testing.assert_allclose(stock["predictions"][0]["bboxes_3d"], expected, atol=1e-3)
+    # The scan is at most 1000 high. The two views' strips lie below it.
+    assert len(expected) and 1000 < cv2.imread(str(tmp_path / "out/pictures/000160.jpg")).shape[0] <= 1533
