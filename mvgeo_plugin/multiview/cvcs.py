@@ -12,7 +12,8 @@ from ..geometry import Camera, GroundArea, Rig
 from ..geometry.calibration import camera_from_entries, face_the_ground
 from .bodies import on_ground
 from .datasets import SPLITS, MultiViewDataset
-from .images import IMAGE_SUFFIXES, frame_number, numbered_files
+from ..image_files import IMAGE_SUFFIXES
+from .images import frame_number, numbered_files
 
 _PADDING = 5.0
 _VAL_SCENES = 2

@@ -13,7 +13,8 @@ from mmengine.logging import print_log
 
 from ..engine.visualizer import spread
 from .diagnosis import contradictions, require_consistency, with_image_sizes
-from .images import IMAGE_SUFFIXES, numbered_files
+from ..image_files import IMAGE_SUFFIXES
+from .images import numbered_files
 from .layouts import MULTIVIEWX, TERRACE, WILDTRACK, read_layout
 from .motion_check import motion_faults
 from .recordings import frame_numbers, read_in_step

@@ -1,15 +1,10 @@
-"""A camera's frames, from an image folder or a video file."""
+"""Files that are named by their frame's number."""
 
 import re
 from collections.abc import Mapping
 from pathlib import Path
 
-import cv2
-import numpy as np
-
 from ..files import list_files
-
-IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 
 
 def frame_number(path: Path) -> int:
@@ -27,12 +22,3 @@ def numbered_files(folder: Path, suffixes: tuple[str, ...]) -> Mapping[int, Path
         if files.setdefault(number, file) != file:
             raise ValueError(f"{files[number]} and {file} are both frame {number}, the last number in each name")
     return dict(sorted(files.items()))
-
-
-def read_image(path: Path) -> np.ndarray:
-    """(H, W, 3) in OpenCV's order: blue, green, red."""
-    content = np.fromfile(path, np.uint8)
-    image = cv2.imdecode(content, cv2.IMREAD_COLOR) if content.size else None
-    if image is None:
-        raise ValueError(f"{path}: not an image, or damaged")
-    return image

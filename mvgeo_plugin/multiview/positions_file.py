@@ -12,7 +12,8 @@ import numpy as np
 
 from ..files import PathLike, atomic_path, read_json, read_text
 from ..geometry.calibration import metres_per
-from .images import IMAGE_SUFFIXES, frame_number
+from ..image_files import IMAGE_SUFFIXES
+from .images import frame_number
 from .scene import People
 
 _LIMIT_MB = 256

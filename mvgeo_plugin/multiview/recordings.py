@@ -11,7 +11,8 @@ import cv2
 import numpy as np
 from mmengine.logging import print_log
 
-from .images import IMAGE_SUFFIXES, numbered_files, read_image
+from ..image_files import IMAGE_SUFFIXES, read_image
+from .images import numbered_files
 
 # A frame's number, the camera's index, and its image.
 _View = tuple[int, int, np.ndarray]

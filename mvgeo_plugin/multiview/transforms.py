@@ -13,7 +13,7 @@ import torch
 from mmengine.structures import InstanceData
 
 from .bodies import body_boxes
-from .images import read_image
+from ..image_files import read_image
 from .structures import MultiViewSample
 
 Results = dict[str, Any]

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..engine.visualizer import DETECTION, TRUTH, PictureVisualizer
 from .drawing import Marks, draw_ground, draw_view, tile
-from .images import read_image
+from ..image_files import read_image
 from .structures import MultiViewSample
 
 
