@@ -58,7 +58,7 @@ COMPONENTS: dict[Registry, dict[str, tuple[str, ...]]] = {
     },
     METRICS: {"lidar.metrics": ("KittiLidarMetric", "LidarBoxMetric"), "multiview.metrics": ("LocalizationMetric",)},
     VISUALIZERS: {"lidar.visualizer": ("LidarVisualizer",), "multiview.visualizer": ("MultiViewVisualizer",)},
-    PARAM_SCHEDULERS: {"engine.schedulers": ("RelativeOneCycleLR",)},
+    PARAM_SCHEDULERS: {"engine.schedulers": ("RelativeOneCycleLR", "OneCycleMomentum")},
     HOOKS: {"engine.hooks": ("DrawPredictionsHook",), "lidar.hooks": ("LidarCheckHook",)},
     INFERENCERS: {"lidar.inferencer": ("LidarInferencer",), "multiview.inferencer": ("MultiViewInferencer",)},
 }

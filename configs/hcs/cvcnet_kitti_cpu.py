@@ -3,7 +3,6 @@
 _base_ = ["kitti_cpu.py"]
 
 norm_cfg = _base_.norm_cfg
-row_norm_cfg = dict(norm_cfg, type="BN1d")
 model = dict(
     _delete_=True,
     type="CVCNet",
@@ -12,7 +11,7 @@ model = dict(
         grid=dict(radius=(2, 53.2), azimuth=(-0.96, 0.96), elevation=(-0.32, 0.08), z=(-3, 1), bins=(256, 256, 24)),
     ),
     voxel_encoder=dict(type="HCSVoxelEncoder", in_channels=4, feat_channels=()),
-    middle_encoder=dict(type="HCSSparseEncoder", channels=(16, 24, 32), blocks=(0, 1, 1), norm_cfg=row_norm_cfg),
+    middle_encoder=dict(type="HCSSparseEncoder", channels=(16, 24, 32), blocks=(0, 1, 1), norm_cfg=norm_cfg),
     bev_branch=dict(fold_channels=(32,), channels=32, blocks=2, norm_cfg=norm_cfg),
     range_branch=dict(fold_channels=(16, 16, 16), channels=16, blocks=1, norm_cfg=norm_cfg),
     consistency=dict(weight=1.0),

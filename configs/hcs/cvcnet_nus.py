@@ -36,7 +36,6 @@ train_dataloader = dict(batch_size=5, dataset=dict(dataset=dict(pipeline=train_p
 optim_wrapper = dict(optimizer=dict(lr=0.04, betas=(0.95, 0.99)))
 param_scheduler = [
     dict(type="RelativeOneCycleLR", pct_start=0.4, div_factor=10, by_epoch=False),
-    dict(type="CosineAnnealingMomentum", eta_min=0.85, begin=0, end=8, convert_to_iter_based=True),
-    dict(type="CosineAnnealingMomentum", eta_min=0.95, begin=8, end=20, convert_to_iter_based=True),
+    dict(type="OneCycleMomentum", pct_start=0.4, least=0.85, by_epoch=False),
 ]
 auto_scale_lr = dict(base_batch_size=5)

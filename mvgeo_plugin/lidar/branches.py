@@ -1,6 +1,5 @@
 """From the shared 3D features to a map from above, or to one in the range view."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -42,11 +41,10 @@ class ViewBranch(nn.Module):
     ) -> None:
         super().__init__()
         norm_cfg = norm_cfg or {"type": "BN", "eps": 1e-3, "momentum": 0.01}
-        row_norm_cfg = {**norm_cfg, "type": re.sub("^BN$|BN2d", "BN1d", norm_cfg["type"])}
         widths = [in_channels, *fold_channels]
         self.axis, self.out_channels = axis, 4 * channels
         self.shorten = nn.ModuleList(
-            SparseStage(before, width, [axis], 0, row_norm_cfg)
+            SparseStage(before, width, [axis], 0, norm_cfg)
             for before, width in zip(widths, fold_channels, strict=False)
         )
         for _ in fold_channels:

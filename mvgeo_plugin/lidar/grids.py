@@ -60,12 +60,12 @@ class Grid(ABC):
 
     def stride_of(self, shape: Sequence[int]) -> int:
         """How many bins lie along a cell of a map (rows, columns). The last cells may overhang an open edge."""
-        stride = max(math.ceil(count / size) for count, size in zip(self.map_shape, shape, strict=True))
-        if tuple(math.ceil(count / stride) for count in self.map_shape) != tuple(shape) or (
-            self.wraps and self.bins[1] % stride
-        ):
-            raise ValueError(f"The first two bins must be multiples of the stride, got {self.bins} for a map {shape}")
-        return stride
+        # On a small map several strides may fit, of which a network has the power of two.
+        for stride in (*(2**power for power in range(9)), max(1, round(self.bins[1] / shape[0]))):
+            fits = tuple(math.ceil(count / stride) for count in self.map_shape) == tuple(shape)
+            if fits and not (self.wraps and self.bins[1] % stride):
+                return stride
+        raise ValueError(f"The first two bins must be multiples of the stride, got {self.bins} for a map {shape}")
 
     def cell_middles(self, stride: int, device: torch.device) -> Tensor:
         """The x and y (rows, columns, 2) of a map's cells, in double precision."""
@@ -80,6 +80,13 @@ class Grid(ABC):
         xyz = torch.nn.functional.pad(xy.reshape(-1, 2), (0, 1)).T
         places = self.locate(xyz, to_hcs(xyz))[0][:2].T.reshape(xy.shape)
         return places, ((places >= 0) & (places < places.new_tensor(self.bins[:2]))).all(-1)
+
+    def holds(self, boxes: Tensor) -> Tensor:
+        """Whether the upright line through the middle of each box (N, 7 or more) meets the grid."""
+        bottom, top = boxes[:, 2].clamp(min=self.z[0]), (boxes[:, 2] + boxes[:, 5]).clamp(max=self.z[1])
+        ends = (torch.stack([boxes[:, 0], boxes[:, 1], z]) for z in (bottom, top))
+        low, high = (self.locate(xyz, to_hcs(xyz))[0][2] for xyz in ends)
+        return self.locate_from_above(boxes[:, :2])[1] & (bottom < top) & (low < self.bins[2]) & (high >= 0)
 
     def locate(self, xyz: Tensor, hcs: Tensor) -> tuple[Tensor, Tensor]:
         """Points (3, P) in both systems to their places (3, P) in bins, whose whole parts are their voxel, and

@@ -1,9 +1,11 @@
 """The hotspot head, which finds boxes straight on a polar map."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any, TypeVar
 
+import numpy as np
 import torch
 from mmdet3d.structures import LiDARInstance3DBoxes
 from mmengine.dist import all_reduce
@@ -37,6 +39,10 @@ class DecodeOptions:
     score_thr: float = 0.1
     nms_thr: float = 0.2
     max_num: int = 80
+
+    def __post_init__(self) -> None:
+        if not all(isinstance(count, int) and count > 0 for count in (self.nms_pre, self.max_num)):
+            raise ValueError(f"nms_pre and max_num must be whole numbers above 0, got {self}")
 
 
 def _options(kind: type[Options], name: str, given: dict[str, Any] | None) -> Options:
@@ -90,6 +96,10 @@ class HotspotHead(GridUser, nn.Module):
         options = _options(TrainOptions, "train_cfg", train_cfg)
         self.layers = HotspotLayers(in_channels, self.class_groups, self.coder, options)
         self.register_buffer("tally", torch.zeros(len(_TALLIES), dtype=torch.int64), persistent=False)
+        # Weights have the same shapes under other meanings. By this name, testing refuses those of another one.
+        coding = [*np.ravel(self.coder.bins), self.coder.z_at, self.coder.velocity, self.coder.local_frame]
+        meaning = str([*map(float, coding), *self.class_groups, *self.classes])
+        self.register_buffer(f"trained_with_coder_and_classes_{zlib.crc32(meaning.encode()):08x}", torch.zeros(()))
 
     def use_grids(self, owner: GridOwner) -> None:
         self._grid = owner.grid
@@ -122,7 +132,7 @@ class HotspotHead(GridUser, nn.Module):
             boxes, labels = sample.gt_instances_3d.bboxes_3d.tensor, sample.gt_instances_3d.labels_3d
             boxes, labels = boxes[labels >= 0].to(self.tally.device), labels[labels >= 0].to(self.tally)
             self._check(boxes, labels, sample.get("lidar_path", "A sample"))
-            _, inside = self.grid.locate_from_above(boxes[:, :2])
+            inside = self.grid.holds(boxes)
             counts[0] += len(boxes)
             counts[1] += (~inside).sum()
             # An empty list of boxes may have seven columns in a dataset of nine.

@@ -9,6 +9,7 @@ import torch
 from mmengine.hooks import Hook
 from mmengine.runner import Runner
 
+from .heads import HotspotHead
 from .scans import check_scan
 
 
@@ -32,13 +33,20 @@ def _check_classes(model: torch.nn.Module, classes: Sequence[str]) -> None:
 
 class LidarCheckHook(Hook):
     """Names a missing or truncated scan before the run, where mmdet3d would fail on reaching it, without a name,
-    and a head whose classes are not the dataset's.
+    and a head that does not suit the dataset or the metric.
 
     It also mends `ObjectSample` on NumPy 1.24 to 1.26, which lack the `np.long` that it uses.
     """
 
     def before_run(self, runner: Runner) -> None:
         vars(np).setdefault("long", np.int64)
+        without_velocity = any(
+            isinstance(part, HotspotHead) and not part.coder.velocity for part in runner.model.modules()
+        )
+        if without_velocity and "NuScenesMetric" in str(
+            [runner.cfg.get(f"{loop}_evaluator") for loop in ("val", "test")]
+        ):
+            raise ValueError("NuScenesMetric needs velocities. Give HotspotHead coder=dict(velocity=True).")
 
     def before_train(self, runner: Runner) -> None:
         _check_classes(runner.model, runner.train_dataloader.dataset.metainfo["classes"])
@@ -46,4 +54,5 @@ class LidarCheckHook(Hook):
             _check_scans(loader.dataset)
 
     def before_test(self, runner: Runner) -> None:
+        _check_classes(runner.model, runner.test_dataloader.dataset.metainfo["classes"])
         _check_scans(runner.test_dataloader.dataset)

@@ -89,9 +89,15 @@ class LidarVisualizer(PictureVisualizer):
         return np.vstack([picture, *(scores.draw(outlines, self.size) for scores in sample.score_maps)])
 
     def add_datasample(self, name: str, inputs: Any, data_sample: Any, *common: Any, **options: Any) -> None:
-        """Also serves mmdet3d's inferencer and hook, whose options for other kinds of picture do not apply."""
-        for key in ("draw_gt", "draw_pred", "pred_score_thr", "vis_task"):
+        """Also takes the options with which mmdet3d's inferencer calls a visualizer."""
+        own = self.score_threshold
+        asked = options.pop("pred_score_thr", own)
+        self.score_threshold = asked if options.pop("draw_pred", True) else np.inf
+        for key in ("draw_gt", "vis_task"):
             options.pop(key, None)
         if path := options.pop("o3d_save_path", None):
             options["out_file"] = path
-        super().add_datasample(name, inputs, data_sample, *common, **options)
+        try:
+            super().add_datasample(name, inputs, data_sample, *common, **options)
+        finally:
+            self.score_threshold = own

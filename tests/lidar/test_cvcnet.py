@@ -3,8 +3,10 @@ import math
 import numpy as np
 import pytest
 import torch
+from helpers import load_config
 from lidar_data import BOXES, build_detector
 from mmdet3d.structures import Det3DDataSample, LiDARInstance3DBoxes
+from mmengine.registry import PARAM_SCHEDULERS
 from mmengine.structures import InstanceData
 
 from mvgeo_plugin.lidar import HCSGrid, voxelize
@@ -41,6 +43,19 @@ def batch(*scenes):
 def losses_of(model, *scenes):
     losses = model(**model.data_preprocessor(batch(*scenes), True), mode="loss")
     return {name: value for name, value in losses.items() if name.startswith("loss")}
+
+
+@pytest.mark.parametrize("steps", [50, 400])
+def test_the_recipes_schedule_is_pytorchs_one_cycle(steps):
+    config = load_config("hcs/cvcnet_nus.py")
+    ours, theirs = (torch.optim.AdamW([torch.zeros(1)], 0.04, config.optim_wrapper.optimizer.betas) for _ in range(2))
+    schedulers = [PARAM_SCHEDULERS.build(dict(part, optimizer=ours, end=steps)) for part in config.param_scheduler]
+    schedulers.append(torch.optim.lr_scheduler.OneCycleLR(theirs, 0.04, steps, pct_start=0.4, div_factor=10))
+    for _ in range(steps - 1):
+        found, expected = ((side.param_groups[0]["lr"], *side.param_groups[0]["betas"]) for side in (ours, theirs))
+        assert found[0] == pytest.approx(expected[0]) and found[1:] == pytest.approx(expected[1:], abs=0.4 / steps)
+        for part in (ours, theirs, *schedulers):
+            part.step()
 
 
 def test_the_full_model_has_the_papers_widths():
@@ -184,6 +199,7 @@ def test_a_boxs_outline_lies_on_its_cell_in_the_picture(from_above, azimuth):
         ({"range_branch": None}, "set consistency=None too"),
         ({"data_preprocessor": dict(_delete_=True, type="Det3DDataPreprocessor")}, "needs HCSDataPreprocessor"),
         ({"consistency.inputs": "scores"}, "'probabilities' or 'logits'"),
+        ({"bev_branch.norm_cfg": dict(type="GN", num_groups=2)}, "a kind of batch norm"),
         ({"middle_encoder.blocks": (1, 2)}, "the same stages"),
     ],
 )

@@ -13,6 +13,7 @@ from mmdet3d.structures import Det3DDataSample, LiDARInstance3DBoxes
 from mmengine.structures import InstanceData
 from scipy.optimize import linear_sum_assignment
 
+from mvgeo_plugin.engine.checkpoints import require_all_weights
 from mvgeo_plugin.geometry.boxes import points_in_boxes
 from mvgeo_plugin.kitti import read_frame_list
 from mvgeo_plugin.kitti.folder import KittiFrame
@@ -166,6 +167,27 @@ def test_boxes_out_of_reach_are_counted_and_never_bent():
     assert coarse.tally.tolist() == [1, 0, 1]
 
 
+def test_boxes_above_or_below_the_grid_are_counted():
+    head = head_on(HCSGrid((1, 33), (128, 256, 8), elevation=(-0.3, 0.1), z=(-5, 2)))
+    places = [(10, 0, 0.9), (10, 0, 1.1), (30, 0, 1.9), (30, 0, 2.1), (10, 0, -4.5), (10, 0, -4.7)]
+    (truth,) = head.truths([sample_of([[*place, *CAR[3:]] for place in places], [0] * 6)])
+    assert truth.boxes[:, 2].tolist() == pytest.approx([0.9, 1.9, -4.5]) and head.tally.tolist() == [6, 3, 0]
+
+
+@pytest.mark.parametrize(
+    "change", [dict(local_frame=True), dict(coder=dict(z_at=0.5)), dict(classes=["van", "car", "cone"])]
+)
+def test_weights_do_not_fit_a_head_that_reads_them_otherwise(change):
+    weights = head_on(GRID).state_dict()
+    require_all_weights(head_on(GRID, coder=dict(z=[-5.0, 3.0, 12]), test_cfg=dict(max_num=3)), weights, "file")
+    with pytest.raises(ValueError, match="trained_with_coder_and_classes"):
+        require_all_weights(head_on(GRID, **change), weights, "file")
+
+
+def test_the_stride_of_a_small_map_is_a_power_of_two():
+    assert HCSGrid((0, 9), (100, 100, 1), (-1, 1)).stride_of((7, 7)) == 16
+
+
 def test_the_losses_equal_a_loop_over_groups(device):
     head = head_on(GRID, groups=[["car", "cone"], ["van"]], coder=dict(velocity=True)).to(device)
     boxes = torch.cat([random_boxes(9), torch.randn(9, 2)], 1)
@@ -219,6 +241,7 @@ def test_decoding_keeps_its_limits_in_each_group(device):
         (dict(groups=["car", "van", "cone"]), CAR, 0, "each of the classes"),
         (dict(test_cfg=dict(score_threshold=0.3)), CAR, 0, "not score_threshold"),
         (dict(coder=dict(z=(3, -5, 12))), CAR, 0, "Bins are"),
+        (dict(test_cfg=dict(nms_pre=-1)), CAR, 0, "above 0"),
         (dict(in_channels=8), CAR, 0, "in_channels is 8"),
     ],
 )

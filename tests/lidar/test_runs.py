@@ -75,6 +75,12 @@ def test_nuscenes_configs_train_and_test(name, nuscenes, tmp_path):
         assert read_boxes(tmp_path / "boxes/val.pcd.txt")[0].shape[1] == 7
 
 
+def test_nuscenes_refuses_a_head_without_velocity_at_once(nuscenes, tmp_path):
+    options = ["--cfg-options", "model.pts_bbox_head.coder.velocity=False"]
+    with pytest.raises(SystemExit, match="NuScenesMetric needs velocities"):
+        mvgeo("train", "hcs/hotspot_hcs-pillar_nus.py", "--data-root", nuscenes, "--work-dir", tmp_path, *options)
+
+
 def test_a_truncated_sweep_and_an_info_file_with_code_stop_the_run(nuscenes, tmp_path):
     root = shutil.copytree(nuscenes, tmp_path / "nuscenes")
     arguments = ["train", "hcs/pointpillars_hcs-200x784_nus.py", "--data-root", root, "--work-dir", tmp_path]
