@@ -1,5 +1,6 @@
 """Reading users' images."""
 
+import os
 from pathlib import Path
 
 import cv2
@@ -15,3 +16,19 @@ def read_image(path: Path, mode: int = cv2.IMREAD_COLOR) -> np.ndarray:
     if image is None:
         raise ValueError(f"{path}: not an image, or damaged")
     return image
+
+
+def find_images(folder: Path) -> list[Path]:
+    """The visible image files in the folder and below it, links included, in order of their paths."""
+    images, seen = [], set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        # A link may lead back to a folder above it.
+        fresh = Path(parent).resolve() not in seen
+        seen.add(Path(parent).resolve())
+        folders[:] = sorted(name for name in folders if fresh and not name.startswith((".", "__MACOSX")))
+        images += [
+            Path(parent, name)
+            for name in sorted(names)
+            if fresh and name[0] != "." and name.lower().endswith(IMAGE_SUFFIXES)
+        ]
+    return images

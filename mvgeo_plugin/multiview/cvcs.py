@@ -10,9 +10,9 @@ from mmengine.dataset import DefaultSampler
 from ..files import natural_key, read_json
 from ..geometry import Camera, GroundArea, Rig
 from ..geometry.calibration import camera_from_entries, face_the_ground
+from ..image_files import IMAGE_SUFFIXES
 from .bodies import on_ground
 from .datasets import SPLITS, MultiViewDataset
-from ..image_files import IMAGE_SUFFIXES
 from .images import frame_number, numbered_files
 
 _PADDING = 5.0

@@ -12,8 +12,8 @@ from mmengine.dataset import BaseDataset
 from mmengine.logging import print_log
 
 from ..engine.visualizer import spread
-from .diagnosis import contradictions, require_consistency, with_image_sizes
 from ..image_files import IMAGE_SUFFIXES
+from .diagnosis import contradictions, require_consistency, with_image_sizes
 from .images import numbered_files
 from .layouts import MULTIVIEWX, TERRACE, WILDTRACK, read_layout
 from .motion_check import motion_faults

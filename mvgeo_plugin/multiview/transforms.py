@@ -12,8 +12,8 @@ import numpy as np
 import torch
 from mmengine.structures import InstanceData
 
-from .bodies import body_boxes
 from ..image_files import read_image
+from .bodies import body_boxes
 from .structures import MultiViewSample
 
 Results = dict[str, Any]

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..engine.visualizer import DETECTION, TRUTH, PictureVisualizer
-from .drawing import Marks, draw_ground, draw_view, tile
 from ..image_files import read_image
+from .drawing import Marks, draw_ground, draw_view, tile
 from .structures import MultiViewSample
 
 
