@@ -1,3 +1,4 @@
 Import:
   - configs/mvot/metafile.yml
   - configs/hcs/metafile.yml
+  - configs/rptm/metafile.yml

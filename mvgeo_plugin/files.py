@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import yaml
 
@@ -82,12 +83,16 @@ def list_files(folder: Path, suffixes: Iterable[str]) -> list[Path]:
 
 
 @contextmanager
-def atomic_path(path: PathLike) -> Iterator[Path]:
-    """Yields a path to write to, which replaces `path` once the block has succeeded."""
+def atomic_path(path: PathLike, shared: bool = False) -> Iterator[Path]:
+    """Yields a path to write to, which replaces `path` once the block has succeeded.
+
+    Args:
+        shared: Whether others may be writing the same file.
+    """
     target = Path(path)
     target.parent.mkdir(parents=True, exist_ok=True)
-    # A fixed name, so that the next attempt overwrites what a killed one left.
-    partial = target.with_name(f".{target.name}.partial")
+    # Otherwise a fixed name, so that the next attempt overwrites what a killed one left.
+    partial = target.with_name(f".{target.name}{uuid4().hex if shared else ''}.partial")
     try:
         yield partial
         with partial.open("rb+") as file:

@@ -42,6 +42,10 @@ COMPONENTS: dict[Registry, dict[str, tuple[str, ...]]] = {
         "multiview.projection": ("GroundProjector",),
         "multiview.shadow_transformer": ("ShadowTransformerFusion",),
         "multiview.view_heads": ("ViewFocalHead", "ViewMSEHead"),
+        "reid.backbones": ("IBNSEResNet",),
+        "reid.heads": ("ReIDEmbeddingHead",),
+        "reid.losses": ("RPTMTripletLoss",),
+        "reid.tracking": ("TrackerReID",),
     },
     DATASETS: {
         "lidar.datasets": ("KittiLidarDataset", "LidarFolderDataset"),
@@ -49,22 +53,48 @@ COMPONENTS: dict[Registry, dict[str, tuple[str, ...]]] = {
         "multiview.cvcs": ("CVCSDataset",),
         "multiview.datasets": ("TerraceDataset", "WildtrackDataset", "MultiviewXDataset", "SceneDataset"),
         "multiview.synthetic": ("SyntheticTerraceDataset",),
+        "reid.datasets": (
+            "ReIDFolderDataset",
+            "Market1501Dataset",
+            "DukeMTMCDataset",
+            "VeRiDataset",
+            "MSMT17Dataset",
+            "VehicleIDDataset",
+        ),
+        "reid.synthetic": ("SyntheticVeRiDataset",),
     },
-    DATA_SAMPLERS: {"multiview.cvcs": ("SceneFrameSampler",)},
+    DATA_SAMPLERS: {"multiview.cvcs": ("SceneFrameSampler",), "reid.samplers": ("RPTMSampler", "IdentitySampler")},
     TRANSFORMS: {
         "lidar.transforms": ("KeepCameraView", "PasteObjects"),
         "multiview.augmentation": ("SampleCameras", "RandomViewAffine", "CropGround"),
         "multiview.transforms": ("LoadViews", "PackViews"),
     },
-    METRICS: {"lidar.metrics": ("KittiLidarMetric", "LidarBoxMetric"), "multiview.metrics": ("LocalizationMetric",)},
-    VISUALIZERS: {"lidar.visualizer": ("LidarVisualizer",), "multiview.visualizer": ("MultiViewVisualizer",)},
+    METRICS: {
+        "lidar.metrics": ("KittiLidarMetric", "LidarBoxMetric"),
+        "multiview.metrics": ("LocalizationMetric",),
+        "reid.metrics": ("ReIDRankingMetric",),
+        "reid.sweep": ("RerankSweepMetric",),
+    },
+    VISUALIZERS: {
+        "lidar.visualizer": ("LidarVisualizer",),
+        "multiview.visualizer": ("MultiViewVisualizer",),
+        "reid.visualizer": ("ReIDVisualizer",),
+    },
     PARAM_SCHEDULERS: {"engine.schedulers": ("RelativeOneCycleLR", "OneCycleMomentum")},
-    HOOKS: {"engine.hooks": ("DrawPredictionsHook",), "lidar.hooks": ("LidarCheckHook",)},
-    INFERENCERS: {"lidar.inferencer": ("LidarInferencer",), "multiview.inferencer": ("MultiViewInferencer",)},
+    HOOKS: {
+        "engine.hooks": ("DrawPredictionsHook",),
+        "lidar.hooks": ("LidarCheckHook",),
+        "reid.hooks": ("ReIDCheckHook", "DrawRankingsHook"),
+    },
+    INFERENCERS: {
+        "lidar.inferencer": ("LidarInferencer",),
+        "multiview.inferencer": ("MultiViewInferencer",),
+        "reid.inferencer": ("ReIDInferencer",),
+    },
 }
 
 _TOOLBOXES = ("mmdet", "mmdet3d", "mmpretrain")
-_TOOLBOX_OF_FAMILY = {"lidar": "mmdet3d"}
+_TOOLBOX_OF_FAMILY = {"lidar": "mmdet3d", "reid": "mmpretrain"}
 
 
 def _require_toolbox(toolbox: str, component: str) -> None:

@@ -12,6 +12,7 @@ from mmengine.dataset import pseudo_collate
 from mmengine.registry import DATASETS
 
 from mvgeo_plugin import config_path
+from mvgeo_plugin.cli import main
 from mvgeo_plugin.cli.options import move_data_root
 
 REPOSITORY = Path(__file__).parents[1]
@@ -30,6 +31,10 @@ def run(*command, cwd=None, **environment):
     )
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-4000:]
     return done.stdout
+
+
+def mvgeo(*arguments):
+    main(list(map(str, arguments)))
 
 
 def load_config(name, data_root=None):

@@ -16,7 +16,10 @@ from mvgeo_plugin import registry
 from mvgeo_plugin.paths import CONFIGS
 
 TOOLBOXES = ("mmdet", "mmdet3d", "mmpretrain")
-SHIPPED = sorted(str(path.relative_to(CONFIGS)) for path in CONFIGS.glob("[!_]*/**/*.py"))
+# The tracker's config needs a trained model, and is built in tests/reid.
+SHIPPED = sorted(
+    str(path.relative_to(CONFIGS)) for path in CONFIGS.glob("[!_]*/**/*.py") if "deepsort" not in path.name
+)
 FAMILIES = {"multiview", "fisheye", "reid", "lidar", "viewpoint"}
 PACKAGE = Path(mvgeo_plugin.__file__).parent
 

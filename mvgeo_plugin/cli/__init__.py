@@ -9,9 +9,17 @@ import torch.distributed
 
 from .. import __version__
 from ..engine.pickles import restrict_pickles
-from . import browse, demo, infer, occupancy, test, train
+from . import browse, demo, infer, occupancy, sweep, test, train
 
-_COMMANDS = {"train": train, "test": test, "infer": infer, "browse": browse, "occupancy": occupancy, "demo": demo}
+_COMMANDS = {
+    "train": train,
+    "test": test,
+    "infer": infer,
+    "browse": browse,
+    "occupancy": occupancy,
+    "sweep": sweep,
+    "demo": demo,
+}
 
 
 def _parse(arguments: Sequence[str]) -> tuple[str, argparse.Namespace]:

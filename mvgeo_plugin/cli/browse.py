@@ -45,7 +45,12 @@ def run(args: argparse.Namespace) -> None:
 
     folder = Path(args.output_dir or f"work_dirs/{Path(args.config).stem}/browse")
     visualizer = VISUALIZERS.build({"name": "browse", **config.visualizer, "vis_backends": None})
-    samples = dataset.preview(max(args.count, 0)) if hasattr(dataset, "preview") else _as_trained(dataset, args.count)
+    if hasattr(visualizer, "preview"):
+        samples = visualizer.preview(config, dataset, max(args.count, 0))
+    else:
+        samples = (
+            dataset.preview(max(args.count, 0)) if hasattr(dataset, "preview") else _as_trained(dataset, args.count)
+        )
     for inputs, sample in tqdm(samples, "Pictures", args.count, disable=None):
         name = sample_name(sample)
         visualizer.add_datasample(name, inputs, sample, args.show, args.show_interval, folder / f"{name}.jpg")

@@ -13,7 +13,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "inputs",
         nargs="*",
-        help="lidar scans or folders of them; or a scene file and/or a folder, a video or '-' for each camera",
+        help="lidar scans or folders of them; or a gallery's folder, then queries; or a scene file and/or a folder, "
+        "a video or '-' for each camera",
     )
     parser.add_argument("--checkpoint", "--weights", help="the weights")
     parser.add_argument("--out-dir", help="where the results go (default: work_dirs/<config name>/infer)")

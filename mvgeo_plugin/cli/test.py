@@ -30,12 +30,16 @@ def turn_on_drawing(config: Config, show_dir: str | None, show: bool = False, wa
 
 def run(args: argparse.Namespace) -> None:
     config = load_runner_config(args)
-    config.load_from, config.resume = args.checkpoint, False
     if args.show or args.show_dir:
         turn_on_drawing(config, args.show_dir, args.show, args.wait_time)
+    score(config, args.checkpoint)
+
+
+def score(config: Config, checkpoint: str | None) -> None:
+    config.load_from, config.resume = checkpoint, False
     runner = build_runner(config)
-    if args.checkpoint:
-        require_all_weights(runner.model, runner.load_checkpoint(args.checkpoint), args.checkpoint)
+    if checkpoint:
+        require_all_weights(runner.model, runner.load_checkpoint(checkpoint), checkpoint)
     elif next(runner.model.parameters(), None) is not None:
         raise ValueError("This model has weights: name its checkpoint after the config.")
     runner.test()

@@ -13,6 +13,8 @@ from mmengine.config import ConfigDict
 from mmengine.logging import HistoryBuffer
 from mmengine.optim.scheduler import OneCycleParamScheduler
 
+from ..files import PathLike
+
 # Under both names, so that files cross between NumPy 1 and 2.
 NUMPY_HELPERS = {
     f"numpy.{core}.{name}": helper
@@ -82,6 +84,16 @@ def require_all_weights(model: torch.nn.Module, checkpoint: dict[str, Any], file
             f"{filename} does not fit this config: {len(unset)} weights are absent or of another shape, "
             f"such as {unset[0]}."
         )
+
+
+def load_all_weights(model: torch.nn.Module, filename: PathLike) -> dict[str, Any]:
+    """Gives the whole checkpoint."""
+    with explaining_refusal(str(filename)):
+        checkpoint = torch.load(Path(filename), map_location="cpu", weights_only=True)
+    require_all_weights(model, checkpoint, str(filename))
+    weights = checkpoint.get("state_dict", checkpoint)
+    model.load_state_dict({name.removeprefix("module."): value for name, value in weights.items()}, strict=False)
+    return checkpoint
 
 
 def latest_checkpoint(work_dir: Path) -> Path | None:

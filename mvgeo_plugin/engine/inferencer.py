@@ -15,7 +15,7 @@ from tqdm import tqdm
 from ..files import PathLike
 from ..paths import find_config
 from ..registry import build_model
-from .checkpoints import explaining_refusal, require_all_weights
+from .checkpoints import load_all_weights
 from .visualizer import sample_name
 
 Item = TypeVar("Item")
@@ -64,11 +64,7 @@ class SafeInferencer(BaseInferencer):
     def _init_model(self, cfg: Config, weights: Any, device: str = "cpu") -> torch.nn.Module:
         model = build_model(cfg.model)
         if weights is not None:
-            with explaining_refusal(str(weights)):
-                checkpoint = torch.load(Path(weights), map_location="cpu", weights_only=True)
-            require_all_weights(model, checkpoint, str(weights))
-            self._load_weights_to_model(model, checkpoint, cfg)
-            self.dataset_meta = checkpoint.get("meta", {}).get("dataset_meta", {})
+            self.dataset_meta = load_all_weights(model, weights).get("meta", {}).get("dataset_meta", {})
         elif next(model.parameters(), None) is not None:
             raise ValueError("This model has weights: name its checkpoint.")
         return model.to(device).eval()

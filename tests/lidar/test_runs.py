@@ -8,21 +8,16 @@ import sys
 import cv2
 import numpy as np
 import pytest
-from helpers import REPOSITORY, free_port, load_config, run, scores_in
+from helpers import REPOSITORY, free_port, load_config, mvgeo, run, scores_in
 from lidar_data import dump, write_kitti_infos, write_nuscenes
 
 from mvgeo_plugin import config_path
-from mvgeo_plugin.cli import main
 from mvgeo_plugin.cli.options import build_runner
 from mvgeo_plugin.geometry.boxes import footprints, shared_areas
 from mvgeo_plugin.lidar.box_file import read_boxes
 from mvgeo_plugin.paths import CONFIGS
 
 ONE_STEP = ["train_cfg.max_epochs=1", "train_dataloader.batch_size=1", "train_dataloader.num_workers=1"]
-
-
-def mvgeo(*arguments):
-    main(list(map(str, arguments)))
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,102 @@
+"""Checks before a re-identification run, and pictures after it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from mmengine.dist import all_gather_object, get_dist_info, is_main_process
+from mmengine.hooks import Hook
+from mmengine.runner import Runner
+from tqdm import tqdm
+
+from ..engine.hooks import DrawPredictionsHook
+from ..engine.visualizer import spread
+from ..image_files import read_image
+from .trials import Embedded, trials_of
+from .visualizer import ranking_tiles
+from .workers import thread_pool
+
+
+def _fault(path: Path) -> str | None:
+    try:
+        read_image(path, cv2.IMREAD_REDUCED_GRAYSCALE_2)
+    except (ValueError, OSError) as error:
+        return str(error)
+    return None
+
+
+def _infos(dataset: Any) -> list[dict[str, Any]]:
+    return [dataset.get_data_info(index) for index in range(len(dataset))]
+
+
+def _check_images(infos: Sequence[dict[str, Any]]) -> None:
+    rank, ranks = get_dist_info()
+    paths = sorted({Path(info["img_path"]) for info in infos})[rank::ranks]
+    with thread_pool() as pool:
+        own = list(
+            filter(None, tqdm(pool.map(_fault, paths), "Checking images", len(paths), disable=rank > 0, delay=2))
+        )
+    if faults := [fault for share in all_gather_object(own) for fault in share]:
+        raise ValueError("\n".join([f"{len(faults)} image(s) cannot be read:", *faults[:20]]))
+
+
+class ReIDCheckHook(Hook):
+    """Before the run, names unreadable images, and a head with too few classes."""
+
+    def before_train(self, runner: Runner) -> None:
+        infos = _infos(runner.train_dataloader.dataset)
+        head, needed = getattr(runner.model, "module", runner.model).head, 1 + max(info["gt_label"] for info in infos)
+        if head.num_classes < needed:
+            raise ValueError(f"The head has {head.num_classes} classes. Set model.head.num_classes={needed}.")
+        _check_images(infos + (_infos(runner.val_dataloader.dataset) if runner.val_loop else []))
+
+    def before_test(self, runner: Runner) -> None:
+        _check_images(_infos(runner.test_dataloader.dataset))
+
+
+class DrawRankingsHook(DrawPredictionsHook):
+    """After testing, draws some queries of the first trial with their nearest gallery images, before any re-ranking.
+
+    Args:
+        queries: So many, evenly spread.
+        top_k: Gallery images for each.
+        enable: mmpretrain's name for `draw`, as `out_dir` is for `test_out_dir`.
+    """
+
+    def __init__(
+        self, queries: int = 100, top_k: int = 10, enable: bool = False, out_dir: str | None = None, **common: Any
+    ) -> None:
+        super().__init__(**common)
+        self.draw, self.test_out_dir = self.draw or enable, self.test_out_dir or out_dir
+        self.queries, self.top_k = queries, top_k
+        self.items: list[Embedded] = []
+
+    def after_val_iter(self, *arguments: Any, **options: Any) -> None:
+        pass
+
+    def after_test_iter(
+        self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Sequence[Any] | None = None
+    ) -> None:
+        if self.draw:
+            self.items += [Embedded.of(sample.to_dict()) for sample in outputs or ()]
+
+    def after_test(self, runner: Runner) -> None:
+        if not self.draw:
+            return
+        # Ranks repeat a few images to finish together.
+        items, self.items = {item.img_path: item for share in all_gather_object(self.items) for item in share}, []
+        if not is_main_process():
+            return
+        trial = next(trials_of([items[path] for path in sorted(items)]))
+        for index in spread(range(len(trial.queries)), self.queries):
+            query, distances = trial.queries[index], trial.features.to_gallery(slice(index, index + 1))[0]
+            same, same_camera = (gallery == queries[index] for queries, gallery in (trial.identities, trial.cameras))
+            order = np.argsort(distances, kind="stable")
+            nearest = order[~(same & same_camera)[order]][: self.top_k]
+            paths = [trial.gallery[item].img_path for item in nearest]
+            tiles = ranking_tiles(query.img_path, paths, np.sqrt(distances[nearest]), same[nearest])
+            name = f"{index:05d}_{Path(query.img_path).stem}"
+            out_file = Path(self.test_out_dir, f"{name}.jpg") if self.test_out_dir else None
+            runner.visualizer.add_datasample(name, tiles, None, self.show, self.wait_time, out_file)
