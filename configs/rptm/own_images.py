@@ -16,4 +16,4 @@ data_root = "data/own_images/"
 dataset = dict(type="ReIDFolderDataset", data_root=data_root)
 train_dataloader = dict(dataset=dict(dataset, pipeline=train_pipeline))
 val_dataloader = test_dataloader = dict(dataset=dict(dataset, pipeline=[*load, dict(type="PackInputs")]))
-optim_wrapper = dict(optimizer=dict(lr=1e-3))
+train_cfg = dict(max_epochs=10)
