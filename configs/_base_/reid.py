@@ -15,13 +15,18 @@ model = dict(
 train_dataloader = dict(
     batch_size=32,
     num_workers=0,
+    persistent_workers=False,
     drop_last=True,
     sampler=dict(type="RPTMSampler", rule="mean"),
     dataset=dict(split="train"),
 )
 # These datasets have no validation set: a run ends by scoring the test set, and chooses no checkpoint by it.
 test_dataloader = dict(
-    batch_size=100, num_workers=0, sampler=dict(type="DefaultSampler", shuffle=False), dataset=dict(split="test")
+    batch_size=100,
+    num_workers=0,
+    persistent_workers=False,
+    sampler=dict(type="DefaultSampler", shuffle=False),
+    dataset=dict(split="test"),
 )
 val_dataloader = test_dataloader
 val_evaluator = test_evaluator = dict(type="ReIDRankingMetric", rerank=dict(k1=20, k2=6, lambda_value=0.3))

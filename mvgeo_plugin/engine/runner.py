@@ -35,6 +35,15 @@ class SafeRunner(Runner):
             model_wrapper_cfg = {**(model_wrapper_cfg or defaults), "device_ids": None}
         return super().wrap_model(model_wrapper_cfg, model)
 
+    def build_train_loop(self, loop: Any) -> Any:
+        built = super().build_train_loop(loop)
+        if getattr(loader := built.dataloader, "drop_last", False) and not len(loader):
+            raise ValueError(
+                f"An epoch of {len(loader.sampler)} samples is less than one batch. "
+                f"Lower train_dataloader.batch_size from {loader.batch_size}."
+            )
+        return built
+
     def register_hook(self, hook: Any, priority: Any = None) -> None:
         super().register_hook(hook, priority)
         for registered in self.hooks:

@@ -84,12 +84,12 @@ class IBNSEResNet(ResNet):
         if not self.pretrained:
             super().init_weights()
             return
-        if timm.is_model(self.pretrained):
-            weights = timm.create_model(self.pretrained, pretrained=True).state_dict()
-        elif Path(self.pretrained).is_file():
+        if Path(self.pretrained).is_file():
             with explaining_refusal(self.pretrained):
                 stored = torch.load(self.pretrained, map_location="cpu", weights_only=True)
             weights = stored.get("state_dict", stored)
+        elif self.pretrained in (*timm.list_pretrained(), *timm.list_models()):
+            weights = timm.create_model(self.pretrained, pretrained=True).state_dict()
         else:
             raise FileNotFoundError(f"pretrained={self.pretrained!r} is neither a model of timm nor a file")
         weights = {name.removeprefix("module.").removeprefix("backbone."): value for name, value in weights.items()}

@@ -1,5 +1,6 @@
 """Re-identification datasets, read from their own folders. A test set holds its queries and its gallery."""
 
+import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -21,6 +22,10 @@ Roles = dict[LabelledImage, tuple[int, int]]
 def _roles(queries: Sequence[LabelledImage], gallery: Sequence[LabelledImage]) -> Roles:
     asked, held = set(queries), set(gallery)
     return {image: (int(image in asked), int(image in held)) for image in (*queries, *gallery)}
+
+
+def _digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()[:20]
 
 
 class IdentityDataset(BaseDataset):
@@ -70,20 +75,21 @@ class IdentityDataset(BaseDataset):
         labels = {name: label for label, name in enumerate(identities)}
         cameras = {image.camera for image in roles}
         counts = f"{len(roles)} images, {len(labels)} identities, {len(cameras - {None})} cameras"
+        by_content = len(cameras) < 2 and self.split != "train"
         print_log(f"{self.split}: {counts}; {len(listed) - len(roles)} junk images are left out", "current")
         return [
             {
                 "img_path": str(image.path),
                 "gt_label": labels[image.identity],
-                # With fewer than two cameras, the camera rule keeps an image only from matching itself.
+                # With fewer than two cameras, the camera rule keeps an image only from matching its copies.
                 "protocol": {
                     "identity": image.identity,
-                    "camera": image.camera if len(cameras) > 1 else str(index),
+                    "camera": _digest(image.path) if by_content else image.camera,
                     "query_trials": as_query,
                     "gallery_trials": in_gallery,
                 },
             }
-            for index, (image, (as_query, in_gallery)) in enumerate(roles.items())
+            for image, (as_query, in_gallery) in roles.items()
         ]
 
     def _check(self, roles: Roles) -> None:
@@ -134,6 +140,7 @@ class ReIDFolderDataset(IdentityDataset):
         except re.error as error:
             raise ValueError(f"The pattern {pattern} is no regular expression: {error}") from None
         self.query_camera = query_camera
+        self.names_test = "test" in (parts or {}) or query_camera is not None
         super().__init__(data_root, **common)
 
     def _names(self, part: str) -> list[str]:
@@ -149,9 +156,8 @@ class ReIDFolderDataset(IdentityDataset):
         return read_folder(source, self.pattern or re.compile("(?P<identity>[^/]+)/"))
 
     def test_roles(self) -> Roles:
-        if self.PARTS or self.existing(*self._names("query"), *self._names("test")) in map(
-            self.root.joinpath, self._names("query")
-        ):
+        queries_named = [self.root / name for name in self._names("query")]
+        if not self.names_test and self.existing(*self._names("query"), *self._names("test")) in queries_named:
             return super().test_roles()
         images = self.read("test")
         if self.query_camera is None:

@@ -1,5 +1,6 @@
 """Checks before a re-identification run, and pictures after it."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -42,15 +43,31 @@ def _check_images(infos: Sequence[dict[str, Any]]) -> None:
         raise ValueError("\n".join([f"{len(faults)} image(s) cannot be read:", *faults[:20]]))
 
 
+def _check_validation(training: Sequence[dict[str, Any]], validation: Sequence[dict[str, Any]], split: str) -> None:
+    if split == "val" and {info["img_path"] for info in training} & {info["img_path"] for info in validation}:
+        raise ValueError("Held-out images are being trained on. Give the training dataset the same `holdout`.")
+    protocols, cameras = [info["protocol"] for info in validation if "protocol" in info], defaultdict(set)
+    for image in protocols:
+        if image["gallery_trials"] & 1:
+            cameras[image["identity"]].add(image["camera"])
+    queries = (image for image in protocols if image["query_trials"] & 1)
+    if protocols and not any(cameras[image["identity"]] - {image["camera"]} for image in queries):
+        raise ValueError(
+            "The run would end with no score: no query's identity has another image in the gallery, from another "
+            "camera if there are several."
+        )
+
+
 class ReIDCheckHook(Hook):
-    """Before the run, names unreadable images, and a head with too few classes."""
+    """Before the run, names unreadable images, a head with too few classes, and data that could give no true score."""
 
     def before_train(self, runner: Runner) -> None:
-        infos = _infos(runner.train_dataloader.dataset)
-        head, needed = getattr(runner.model, "module", runner.model).head, 1 + max(info["gt_label"] for info in infos)
-        if head.num_classes < needed:
-            raise ValueError(f"The head has {head.num_classes} classes. Set model.head.num_classes={needed}.")
-        _check_images(infos + (_infos(runner.val_dataloader.dataset) if runner.val_loop else []))
+        training, model = _infos(runner.train_dataloader.dataset), getattr(runner.model, "module", runner.model)
+        if model.head.num_classes < (needed := 1 + max(info["gt_label"] for info in training)):
+            raise ValueError(f"The head has {model.head.num_classes} classes. Set model.head.num_classes={needed}.")
+        dataset = runner.val_dataloader.dataset if runner.val_loop else ()
+        _check_validation(training, validation := _infos(dataset), getattr(dataset, "split", ""))
+        _check_images(training + validation)
 
     def before_test(self, runner: Runner) -> None:
         _check_images(_infos(runner.test_dataloader.dataset))

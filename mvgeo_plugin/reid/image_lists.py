@@ -1,17 +1,21 @@
 """Labelled images, from a folder or from a list of `path identity [camera]` lines."""
 
+import csv
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ..files import read_text
 from ..image_files import IMAGE_SUFFIXES, find_images
 
-_SUFFIX = "|".join(map(re.escape, IMAGE_SUFFIXES))
-# A path ends at its suffix, so it may hold spaces and commas. The separator is whichever follows it.
-_LINE = re.compile(rf'"?(?P<path>.+?(?:{_SUFFIX}))"?(?: *(?P<separator>[,;\t])| +|$)(?P<rest>.*)', re.IGNORECASE)
-_HEADER = re.compile(r"\W*(path|image|file|name)\w*\W+(id|identity|label|pid|\w+_id)(\W+cam\w*)?\W*", re.IGNORECASE)
+_PATH = rf".+?(?:{'|'.join(map(re.escape, IMAGE_SUFFIXES))})"
+_COLUMNS = {
+    "path": r"((image|img|file)?(path|name|file)|image|img)",
+    "identity": r"(identity|label|pid|(person|vehicle|car|object)(id)?|id)",
+    "camera": r"(camera|cam)(id)?",
+}
+_BLANKS = ("nan", "n/a", "na", "#n/a", "none", "null")
 
 
 class LabelledImage(NamedTuple):
@@ -20,27 +24,50 @@ class LabelledImage(NamedTuple):
     camera: str | None
 
 
-def _label(text: str) -> str:
-    """Numbers lose their leading zeros, as they do in a spreadsheet."""
-    text = text.strip().strip('"').strip()
-    return str(int(text)) if re.fullmatch(r"-?[0-9]{1,30}", text) else text
+def _label(text: str | None) -> str:
+    """Numbers are the same however a spreadsheet writes them: 7, 007 or 7.0."""
+    text = "" if text is None or text.strip().lower() in _BLANKS else text.strip()
+    return str(int(number[1])) if (number := re.fullmatch(r"(-?\d{1,30})(\.0*)?", text)) else text
 
 
-def _by_name(path: Path, name: str, pattern: re.Pattern[str]) -> LabelledImage:
+def _labels_in_name(path: Path, name: str, pattern: re.Pattern[str]) -> dict[str, str]:
     if not (found := pattern.search(name)):
         raise ValueError(f"{path}: expected a name that fits the dataset's pattern {pattern.pattern}, got {name}")
-    labels = found.groupdict()
-    return LabelledImage(path, _label(labels.get("identity") or ""), labels.get("camera") and _label(labels["camera"]))
+    return found.groupdict()
 
 
 def read_folder(folder: Path, pattern: re.Pattern[str]) -> list[LabelledImage]:
     """`pattern` finds the groups `identity` and perhaps `camera` in each path within the folder."""
-    return [_by_name(path, path.relative_to(folder).as_posix(), pattern) for path in find_images(folder)]
+    named = (
+        (path, _labels_in_name(path, path.relative_to(folder).as_posix(), pattern)) for path in find_images(folder)
+    )
+    return [
+        LabelledImage(path, _label(labels["identity"]) or labels["identity"], _label(labels.get("camera")) or None)
+        for path, labels in named
+    ]
 
 
-def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
-    lines = enumerate(read_text(path, limit_mb=256).splitlines(), 1)
-    return ((number, line.strip()) for number, line in lines if line.strip(" \t,;"))
+def _cells(line: str, first_line: str) -> list[str]:
+    """The list's separator is the one that follows its first path, or the one in its header."""
+    after_path = re.match(rf'{_PATH}"?(?: *([,;\t])| |$)', first_line, re.IGNORECASE)
+    found = after_path or re.search("([,;\t])", first_line)
+    if found and found[1]:
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=found[1], skipinitialspace=True))]
+    # A path ends at its suffix, so it may hold spaces.
+    spaced = re.fullmatch(rf'"?({_PATH})"?(\s.*)?', line.strip(), re.IGNORECASE)
+    return [spaced[1], *(spaced[2] or "").split()] if spaced else line.split()
+
+
+def _columns(header: Sequence[str], source: str) -> list[str]:
+    words = [re.sub(r"[\W_]", "", cell).lower() for cell in header]
+    names = [next((name for name, known in _COLUMNS.items() if re.fullmatch(known, word)), word) for word in words]
+    # A column with no name is a row's number. An unknown one might be the camera, unless that is there.
+    named = [name for name in names if (name in _COLUMNS if _COLUMNS.keys() <= set(names) else name)]
+    if "path" not in named or len(set(named) & _COLUMNS.keys()) < len(named):
+        raise ValueError(
+            f"{source}: expected an image's line, or a header of path, identity and camera; got {header!r:.120}"
+        )
+    return names
 
 
 def read_list(
@@ -51,17 +78,19 @@ def read_list(
     Args:
         complete: Rewrites each line first.
     """
-    images = []
-    for index, (number, line) in enumerate(numbered_lines(path)):
-        if index == 0 and _HEADER.fullmatch(line):
-            continue
-        found = _LINE.fullmatch(complete(line))
-        labels = [_label(text) for text in found["rest"].rstrip(" \t,;").split(found["separator"])] if found else []
-        if found and len(labels) <= 2:
-            name = found["path"].replace("\\", "/")
-            named = _by_name(folder / name, name, pattern) if pattern else LabelledImage(folder / name, "", None)
-            identity, camera, *_ = (*labels, "", "")
-            images.append(LabelledImage(named.path, identity or named.identity, camera or named.camera))
-        if not found or len(labels) > 2 or not images[-1].identity:
+    numbered = enumerate(read_text(path, limit_mb=256).splitlines(), 1)
+    lines = [(number, complete(line)) for number, line in numbered if line.strip(" \t,;")]
+    first, columns, images = lines[0][1] if lines else "", list(_COLUMNS), []
+    if lines and not re.match(_PATH, first, re.IGNORECASE):
+        columns = _columns(_cells(first, first), f"{path}, line {lines.pop(0)[0]}")
+    for number, line in lines:
+        cells = _cells(line, first) if len(line) < 10_000 else []
+        row = dict(zip(columns, cells, strict=False))
+        name = row.get("path", "").replace("\\", "/")
+        sound = name.lower().endswith(IMAGE_SUFFIXES) and not any(cells[len(columns) :])
+        named = _labels_in_name(folder / name, name, pattern) if pattern and sound else {}
+        identity, camera = (_label(row.get(key)) or _label(named.get(key)) for key in ("identity", "camera"))
+        if not (sound and identity):
             raise ValueError(f"{path}, line {number}: expected `image identity [camera]`, got {line!r:.120}")
+        images.append(LabelledImage(folder / name, identity, camera or None))
     return images

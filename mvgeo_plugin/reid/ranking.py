@@ -63,9 +63,11 @@ def score_queries(
     cameras = _codes(query_cameras, gallery_cameras, distances.shape, "cameras")
     if np.isnan(distances.max(initial=0)):
         raise ValueError("The distances hold NaN.")
+    identities = as_array(gallery_ids)
+    junk = identities == (str(JUNK) if identities.dtype.kind == "U" else JUNK)
     by_identity = gallery.argsort(kind="stable")
     spans = np.stack([np.searchsorted(gallery[by_identity], queries, side) for side in ("left", "right")])
-    return _score_queries(distances, (*cameras, as_array(gallery_ids) == JUNK), by_identity, spans)
+    return _score_queries(distances, (*cameras, junk), by_identity, spans)
 
 
 def mean_scores(per_query: np.ndarray) -> dict[str, float]:
@@ -73,7 +75,7 @@ def mean_scores(per_query: np.ndarray) -> dict[str, float]:
     if not len(first):
         raise ValueError(
             "No query has a match in the gallery, so there is no score. A match has the query's identity and another "
-            "camera: for images from a single camera, give no cameras."
+            "camera. Check that identities recur; for images from a single camera, give no cameras."
         )
     scores = {"mAP": precision, **{f"rank{rank}": first <= rank for rank in _RANKS}, "mINP": inverse_penalty}
     return {name: 100 * float(values.mean()) for name, values in scores.items()}

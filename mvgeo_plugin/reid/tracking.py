@@ -43,6 +43,14 @@ class TrackerReID(nn.Module):
     def head(self) -> Any:
         return self.model.head
 
+    def _load_from_state_dict(self, *arguments: Any, **options: Any) -> None:
+        """mmdet's tools load their `--reid` checkpoint, which is the model's own, straight into this module."""
+        weights, prefix = arguments[:2]
+        for name in self.model.state_dict():
+            if prefix + name in weights:
+                weights[f"{prefix}model.{name}"] = weights.pop(prefix + name)
+        super()._load_from_state_dict(*arguments, **options)
+
     def undo(self, preprocessor: Any) -> None:
         self.swapped = bool(getattr(preprocessor, "_channel_conversion", False))
         for name, neutral in (("mean", 0.0), ("std", 1.0)):

@@ -94,6 +94,7 @@ def test_scores_equal_a_full_sort_with_ties_and_junk(seed):
     expected = scores_naive(distances, *ids, *cameras)
     assert ranking_scores(distances, *ids, *cameras) == pytest.approx(expected)
     assert ranking_scores(*map(torch.as_tensor, (distances, *ids, *cameras))) == pytest.approx(expected)
+    assert ranking_scores(distances, *(side.astype(str) for side in ids), *cameras) == pytest.approx(expected)
     assert ranking_scores(distances, *ids) == pytest.approx(scores_naive(distances, *ids, np.zeros(60), np.ones(150)))
 
 

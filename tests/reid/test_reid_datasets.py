@@ -67,7 +67,9 @@ def test_msmt17(folder, tmp_path):
 
 def test_vehicleid_has_one_gallery_image_of_each_vehicle_in_ten_trials(tmp_path):
     lines = "".join(f"{10 * vehicle + shot:07d} {vehicle}\r\n" for vehicle in range(6) for shot in range(2 + vehicle))
-    root = write(tmp_path, {"train_test_split/test_list_1600.txt": lines, "image/.keep": ""})
+    root = write(
+        tmp_path, {"train_test_split/test_list_1600.txt": lines, **{f"image/{k:07d}.jpg": str(k) for k in range(60)}}
+    )
     items = embedded(VehicleIDDataset(root, split="test", test_size=1600))
     trials = list(trials_of(items))
     galleries = [[item.img_path for item in trial.gallery] for trial in trials]
@@ -86,6 +88,8 @@ CLEAN = "my images/a.jpg 7 1\nb.PNG van 2\n"
     [
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         "\n\nmy images\\a.jpg   007  01 \n\nb.PNG\tvan\t2",
+        ",camid,img_path,pid,note\n0,1.0,my images/a.jpg,7.0,dark\n1,2.0,b.PNG,van,\n",
+        "filename\tvehicleID\tcameraID\nmy images/a.jpg\t7\t1\nb.PNG\tvan\t2\n",
         "Path,Identity,Camera\nmy images/a.jpg, 7, 1\nb.PNG,van,2,\n,,\n",
         '"file";"id";"cam"\n"my images/a.jpg";"7";"1"\n"b.PNG";"van";"2"\n',
     ],
@@ -101,7 +105,9 @@ def test_a_list_as_people_save_it(text, tmp_path):
     [
         ({"train.txt": "a.jpg 1\nb.jpg\n"}, {}, "train.txt, line 2"),
         ({"train.txt": "a.jpg 1 2 3\n"}, {}, "train.txt, line 1"),
-        ({"train.csv": "path,camera,identity\na.jpg,1,2\n"}, {}, "train.csv, line 1"),
+        ({"train.csv": "path,colour,identity\na.jpg,1,2\n"}, {}, "train.csv, line 1"),
+        ({"train.csv": "path,camera_id\na.jpg,1\n"}, {}, "train.csv, line 2"),
+        ({"train.csv": "a.jpg,1\nb.jpg,NaN\n"}, {}, "train.csv, line 2"),
         ({"train.txt": "a.jpg 1\na.jpg 2\n"}, {}, "listed twice"),
         ({"train.txt": "a.jpg 1 1\nb.jpg 2\n"}, {}, "Give all one, or none"),
         ({"train.txt": ""}, {}, "no images"),
@@ -123,10 +129,24 @@ def test_mistakes_are_named(files, options, cause, tmp_path):
 @pytest.mark.parametrize("parts", [["test"], ["query", "gallery"]], ids=str)
 def test_without_a_second_camera_an_image_matches_all_but_itself(camera, parts, tmp_path):
     lines = "".join(f"{name}.jpg {name[0]}{camera}\n" for name in ("a1", "a2", "b1", "b2"))
-    dataset = ReIDFolderDataset(write(tmp_path, {f"{part}.txt": lines for part in parts}), split="test")
+    # Each part has its own copies of the files.
+    for part in parts:
+        write(tmp_path, {f"{part}/{line[:6]}": line for line in lines.splitlines()})
+    lists = {f"{part}.txt": "".join(f"{part}/{line}" for line in lines.splitlines(True)) for part in parts}
+    dataset = ReIDFolderDataset(write(tmp_path, lists), split="test")
     # The matches come first, second, third and first.
-    scores = ReIDRankingMetric().compute_metrics(embedded(dataset, [0, 2, 3, 7]))
+    scores = ReIDRankingMetric().compute_metrics(embedded(dataset, [0, 2, 3, 7] * len(parts)))
     assert scores["rank1"] == 50 and scores["mAP"] == pytest.approx(100 * (1 + 1 / 2 + 1 / 3 + 1) / 4)
+
+
+def test_quoted_commas_stay_in_their_cell_and_a_named_test_list_wins(tmp_path):
+    files = {
+        "mine.csv": '"a,1.jpg","Smith, John",1\nb.jpg,-1.0,1\nc.jpg,Lee,2\n',
+        "query/1/a.jpg": "",
+        "gallery/1/a.jpg": "",
+    }
+    dataset = ReIDFolderDataset(write(tmp_path, files), split="test", parts=dict(test="mine.csv"))
+    assert summary(dataset) == [("Smith, John", "1", 1, 1), ("Lee", "2", 1, 1)]
 
 
 def test_a_holdout_shares_no_identity_with_training(vans):

@@ -13,12 +13,14 @@ import pytest
 import torch
 from helpers import REPOSITORY, free_port, load_config, mvgeo, run, scores_in
 from mmengine.registry import MODELS, init_default_scope
+from mmengine.runner import load_checkpoint
 from scipy.optimize import linear_sum_assignment as solve
 
 from mvgeo_plugin import config_path
 from mvgeo_plugin.reid.inferencer import ReIDInferencer
 
 DEMO = config_path("rptm/demo.py")
+STOCK_TOOLS = Path(mmpretrain.__file__).parent / ".mim/tools"
 
 
 @pytest.fixture(scope="module")
@@ -89,11 +91,13 @@ def test_deepsort_gets_the_models_own_embeddings(demo, vans, normalisation, monk
         sort_tracker, "linear_sum_assignment", lambda costs: solve(np.nan_to_num(costs, nan=1e6)), raising=False
     )
     config = load_config("rptm/deepsort_mot17.py").model
-    config.reid.update(config=DEMO, checkpoint=str(demo[1]))
+    config.reid.update(config=DEMO, checkpoint=str(min(demo[0].glob("epoch_*.pth"))))
     config.data_preprocessor.update(normalisation)
     config.tracker.reid.img_scale = (96, 96)
     init_default_scope("mmdet")
     model, paths = MODELS.build(config).eval(), sorted(vans.glob("image_query/*"))[:5:4]
+    # As mmdet's `--reid` does.
+    load_checkpoint(model.reid, str(demo[1]), strict=True)
     frame = torch.from_numpy(np.hstack([cv2.imread(str(path)) for path in paths])).permute(2, 0, 1)
 
     def detect(image, samples):
@@ -128,10 +132,9 @@ def test_two_ranks_train_resume_and_score_like_one(vans, tmp_path, relation_cach
     shown = ["--work-dir", tmp_path / "two", "--show-dir", tmp_path / "pictures"]
     run(tools / "dist_test.sh", DEMO, checkpoint, 2, *shown, *common, cwd=tmp_path, PORT=free_port())
     load_config("rptm/demo.py", vans).dump(tmp_path / "config.py")
-    stock_tool = Path(mmpretrain.__file__).parent / ".mim/tools/test.py"
     run(
         sys.executable,
-        stock_tool,
+        STOCK_TOOLS / "test.py",
         tmp_path / "config.py",
         checkpoint,
         "--work-dir",
@@ -190,6 +193,32 @@ def test_an_unreadable_image_is_named_before_training(folder, sampler, vans, tmp
     assert not list(tmp_path.glob("*.pth"))
 
 
-def test_a_head_with_too_few_classes_is_refused(vans, tmp_path):
-    with pytest.raises(SystemExit, match=r"Set model\.head\.num_classes=8"):
-        mvgeo("train", DEMO, "--data-root", vans, "--work-dir", tmp_path, "--cfg-options", "model.head.num_classes=7")
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("model.head.num_classes=7", r"Set model\.head\.num_classes=8"),
+        ("val_dataloader.dataset.holdout=2 val_dataloader.dataset.split=val", "Held-out images are being trained on"),
+        ("val_dataloader.dataset.indices=[0,1,40,41]", "would end with no score"),
+        ("train_dataloader.batch_size=200", "128 samples is less than one batch"),
+        ("model.backbone.pretrained=resnet18.pth", "neither a model of timm nor a file"),
+    ],
+)
+def test_mistakes_stop_the_run_at_once(options, cause, vans, tmp_path):
+    with pytest.raises(SystemExit, match=cause):
+        mvgeo(
+            "train",
+            DEMO,
+            "--data-root",
+            vans,
+            "--work-dir",
+            tmp_path,
+            "--cfg-options",
+            "train_dataloader.sampler.rule=random",
+            *options.split(),
+        )
+
+
+def test_mmpretrains_own_tool_trains(vans, tmp_path):
+    load_config("rptm/demo.py", vans).dump(tmp_path / "config.py")
+    options = ["--work-dir", tmp_path, "--cfg-options", "train_cfg.max_epochs=1"]
+    assert "reid/mAP" in run(sys.executable, STOCK_TOOLS / "train.py", tmp_path / "config.py", *options)
