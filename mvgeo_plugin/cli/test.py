@@ -2,8 +2,10 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 from mmengine.config import Config
+from mmengine.hooks import Hook
 
 from ..engine.checkpoints import require_all_weights
 from .options import add_runner_arguments, build_runner, load_runner_config
@@ -35,11 +37,18 @@ def run(args: argparse.Namespace) -> None:
     score(config, args.checkpoint)
 
 
+class _RequireAllWeights(Hook):
+    """The runner must load the checkpoint itself, after hooks such as `EMAHook` have prepared for it."""
+
+    def after_load_checkpoint(self, runner: Any, checkpoint: dict[str, Any]) -> None:
+        require_all_weights(runner.model, checkpoint, runner.cfg.load_from)
+
+
 def score(config: Config, checkpoint: str | None) -> None:
     config.load_from, config.resume = checkpoint, False
     runner = build_runner(config)
     if checkpoint:
-        require_all_weights(runner.model, runner.load_checkpoint(checkpoint), checkpoint)
+        runner.register_hook(_RequireAllWeights(), "HIGHEST")
     elif next(runner.model.parameters(), None) is not None:
         raise ValueError("This model has weights: name its checkpoint after the config.")
     runner.test()
