@@ -1,10 +1,13 @@
 """Reading users' images."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
 import numpy as np
+
+from .files import PathLike
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 
@@ -32,3 +35,12 @@ def find_images(folder: Path) -> list[Path]:
             if fresh and name[0] != "." and name.lower().endswith(IMAGE_SUFFIXES)
         ]
     return images
+
+
+def image_paths(images: PathLike | Sequence[PathLike]) -> list[Path]:
+    """Files as they are, and the images in folders."""
+    given = [Path(path) for path in ([images] if isinstance(images, str | os.PathLike) else images)]
+    files = [file for path in given for file in (find_images(path) if path.is_dir() else [path])]
+    if not files:
+        raise ValueError(f"No images in {', '.join(map(str, given))}")
+    return files

@@ -46,6 +46,8 @@ COMPONENTS: dict[Registry, dict[str, tuple[str, ...]]] = {
         "reid.heads": ("ReIDEmbeddingHead",),
         "reid.losses": ("RPTMTripletLoss",),
         "reid.tracking": ("TrackerReID",),
+        "viewpoint.detector": ("ViewpointDetector",),
+        "viewpoint.heads": ("SceneViewpointHead",),
     },
     DATASETS: {
         "lidar.datasets": ("KittiLidarDataset", "LidarFolderDataset"),
@@ -62,39 +64,46 @@ COMPONENTS: dict[Registry, dict[str, tuple[str, ...]]] = {
             "VehicleIDDataset",
         ),
         "reid.synthetic": ("SyntheticVeRiDataset",),
+        "viewpoint.datasets": ("KittiViewpointDataset",),
+        "viewpoint.synthetic": ("SyntheticKittiViewpointDataset",),
     },
     DATA_SAMPLERS: {"multiview.cvcs": ("SceneFrameSampler",), "reid.samplers": ("RPTMSampler", "IdentitySampler")},
     TRANSFORMS: {
         "lidar.transforms": ("KeepCameraView", "PasteObjects"),
         "multiview.augmentation": ("SampleCameras", "RandomViewAffine", "CropGround"),
         "multiview.transforms": ("LoadViews", "PackViews"),
+        "viewpoint.transforms": ("LoadViewpointAnnotations", "PackViewpointInputs"),
     },
     METRICS: {
         "lidar.metrics": ("KittiLidarMetric", "LidarBoxMetric"),
         "multiview.metrics": ("LocalizationMetric",),
         "reid.metrics": ("ReIDRankingMetric",),
         "reid.sweep": ("RerankSweepMetric",),
+        "viewpoint.metrics": ("KittiViewpointMetric",),
     },
     VISUALIZERS: {
         "lidar.visualizer": ("LidarVisualizer",),
         "multiview.visualizer": ("MultiViewVisualizer",),
         "reid.visualizer": ("ReIDVisualizer",),
+        "viewpoint.visualizer": ("ViewpointVisualizer",),
     },
     PARAM_SCHEDULERS: {"engine.schedulers": ("RelativeOneCycleLR", "OneCycleMomentum")},
     HOOKS: {
         "engine.hooks": ("DrawPredictionsHook",),
         "lidar.hooks": ("LidarCheckHook",),
         "reid.hooks": ("ReIDCheckHook", "DrawRankingsHook"),
+        "viewpoint.hooks": ("SceneFitHook",),
     },
     INFERENCERS: {
         "lidar.inferencer": ("LidarInferencer",),
         "multiview.inferencer": ("MultiViewInferencer",),
         "reid.inferencer": ("ReIDInferencer",),
+        "viewpoint.inferencer": ("ViewpointInferencer",),
     },
 }
 
 _TOOLBOXES = ("mmdet", "mmdet3d", "mmpretrain")
-_TOOLBOX_OF_FAMILY = {"lidar": "mmdet3d", "reid": "mmpretrain"}
+_TOOLBOX_OF_FAMILY = {"lidar": "mmdet3d", "reid": "mmpretrain", "viewpoint": "mmdet"}
 
 
 def _require_toolbox(toolbox: str, component: str) -> None:

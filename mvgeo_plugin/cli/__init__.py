@@ -9,7 +9,7 @@ import torch.distributed
 
 from .. import __version__
 from ..engine.pickles import restrict_pickles
-from . import browse, demo, infer, occupancy, sweep, test, train
+from . import browse, demo, infer, occupancy, refine, sweep, test, train
 
 _COMMANDS = {
     "train": train,
@@ -18,6 +18,7 @@ _COMMANDS = {
     "browse": browse,
     "occupancy": occupancy,
     "sweep": sweep,
+    "refine": refine,
     "demo": demo,
 }
 

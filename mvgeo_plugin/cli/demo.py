@@ -32,5 +32,5 @@ def run(args: argparse.Namespace) -> None:
     print("\nScores on unseen data, in percent:")
     for name, value in scores.items():
         if re.search(config.get("headline_scores", ""), name):
-            print(f"  {name:<32}{value:6.1f}")
+            print(f"  {name:<40}{value:6.1f}")
     print(f"Pictures: {work_dir / 'pictures'}")

@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "inputs",
         nargs="*",
-        help="lidar scans or folders of them; or a gallery's folder, then queries; or a scene file and/or a folder, "
+        help="scans, images or folders of them; or a gallery's folder, then queries; or a scene file and/or a folder, "
         "a video or '-' for each camera",
     )
     parser.add_argument("--checkpoint", "--weights", help="the weights")

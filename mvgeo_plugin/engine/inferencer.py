@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -20,6 +21,12 @@ from .visualizer import sample_name
 
 Item = TypeVar("Item")
 _MOST_PICTURES = 500
+
+
+def require_distinct_names(files: Iterable[Path]) -> None:
+    ((name, count),) = Counter(file.stem for file in files).most_common(1)
+    if count > 1:
+        raise ValueError(f"{count} files are named {name}, so their results would overwrite each other")
 
 
 class SafeInferencer(BaseInferencer):

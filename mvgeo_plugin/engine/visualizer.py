@@ -34,6 +34,10 @@ class PictureVisualizer(Visualizer):
         """`inputs` are the sample's images or points, or None if they are to be read again."""
         raise NotImplementedError
 
+    def get_image(self) -> np.ndarray:
+        """The last picture, in red, green and blue."""
+        return self.picture[..., ::-1]
+
     def add_datasample(
         self,
         name: str,
@@ -45,6 +49,7 @@ class PictureVisualizer(Visualizer):
         step: int = 0,
     ) -> None:
         picture = self.draw(inputs, data_sample)
+        self.picture = picture
         if show:
             self.show(picture[..., ::-1], win_name=name, wait_time=wait_time)
         if out_file:
@@ -52,6 +57,30 @@ class PictureVisualizer(Visualizer):
                 cv2.imencode(Path(out_file).suffix, picture)[1].tofile(partial)
         elif not show:
             self.add_image(name, np.ascontiguousarray(picture[..., ::-1]), step)
+
+
+class BoxVisualizer(PictureVisualizer):
+    """Args:
+    score_threshold: Weaker detections are not drawn.
+    """
+
+    def __init__(self, name: str = "visualizer", score_threshold: float = 0.3, **common: Any) -> None:
+        super().__init__(name, **common)
+        self.score_threshold = score_threshold
+
+    def add_datasample(self, name: str, inputs: Any, data_sample: Any, *common: Any, **options: Any) -> None:
+        """Also takes the options with which the inferencers of mmdet and mmdet3d call a visualizer."""
+        own = self.score_threshold
+        asked = options.pop("pred_score_thr", own)
+        self.score_threshold = asked if options.pop("draw_pred", True) else np.inf
+        for key in ("draw_gt", "vis_task"):
+            options.pop(key, None)
+        if path := options.pop("o3d_save_path", None):
+            options["out_file"] = path
+        try:
+            super().add_datasample(name, inputs, data_sample, *common, **options)
+        finally:
+            self.score_threshold = own
 
 
 def spread(items: Sequence[int], most: int) -> list[int]:

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ..files import PathLike, read_text
+from ..geometry.angles import wrap
 from ..geometry.boxes import footprints, rectangle_corners
 from .objects import Objects
 
@@ -13,10 +14,6 @@ from .objects import Objects
 USUAL_IMAGE_SIZE = (1242, 375)
 _SHAPES = {"P2": (3, 4), "R0_rect": (3, 3), "Tr_velo_to_cam": (3, 4)}
 _NEAREST = 0.1
-
-
-def _wrapped(angles: np.ndarray) -> np.ndarray:
-    return (angles + np.pi) % (2 * np.pi) - np.pi
 
 
 def _apply(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -44,16 +41,16 @@ class KittiCalibration:
         """(N, 7). Like mmdet3d, this leaves out the slight turn between the two sensors from the yaw."""
         boxes = objects.upright_boxes
         boxes[:, :3] = _apply(np.linalg.inv(self.lidar_to_camera), objects.values[:, 10:13])
-        boxes[:, 6] = _wrapped(boxes[:, 6])
+        boxes[:, 6] = wrap(boxes[:, 6])
         return boxes
 
     def objects(
         self, boxes: np.ndarray, names: np.ndarray, scores: np.ndarray, image_size: tuple[int, int] = USUAL_IMAGE_SIZE
     ) -> Objects:
         """Lidar boxes (N, 7) as one frame's results. Those outside the image, which has the labels, are left out."""
-        places, rotations = _apply(self.lidar_to_camera, boxes[:, :3]), _wrapped(-boxes[:, 6] - np.pi / 2)
+        places, rotations = _apply(self.lidar_to_camera, boxes[:, :3]), wrap(-boxes[:, 6] - np.pi / 2)
         values = np.full((len(boxes), 15), -1.0)
-        values[:, 2] = _wrapped(rotations - np.arctan2(places[:, 0], places[:, 2]))
+        values[:, 2] = wrap(rotations - np.arctan2(places[:, 0], places[:, 2]))
         values[:, 7:] = np.column_stack([boxes[:, [5, 4, 3]], places, rotations, scores])
         objects = Objects(np.asarray(names, str), values, np.zeros(len(boxes), int))
 
@@ -66,15 +63,25 @@ class KittiCalibration:
         return objects[(values[:, 5:7] > values[:, 3:5]).all(1) & (ahead.max(1) > _NEAREST)]
 
 
-def read_calibration(path: PathLike) -> KittiCalibration:
+def _read_matrices(path: PathLike, shapes: dict[str, tuple[int, int]]) -> list[np.ndarray]:
+    """Each within a 4 x 4 identity."""
     lines = (line.replace(":", " ").split() for line in read_text(Path(path), limit_mb=1).splitlines())
     entries = {words[0].lower(): words[1:] for words in lines if words}
     matrices = []
-    for key, (rows, columns) in _SHAPES.items():
+    for key, (rows, columns) in shapes.items():
         matrices.append(np.eye(4))
         try:
             matrices[-1][:rows, :columns] = np.asarray_chkfinite(entries[key.lower()], float).reshape(rows, columns)
         except (KeyError, ValueError):
             raise ValueError(f"{path}: expected a line `{key}:` with {rows * columns} numbers between spaces") from None
-    projection, rectification, lidar_to_unrectified = matrices
+    return matrices
+
+
+def read_projection(path: PathLike) -> np.ndarray:
+    """P2 alone, for files that need not know of a lidar."""
+    return _read_matrices(path, {"P2": _SHAPES["P2"]})[0][:3]
+
+
+def read_calibration(path: PathLike) -> KittiCalibration:
+    projection, rectification, lidar_to_unrectified = _read_matrices(path, _SHAPES)
     return KittiCalibration(projection[:3], rectification @ lidar_to_unrectified)

@@ -9,6 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ..geometry.angles import angle_from_axis, wrap
+
 Bins = tuple[float, float, int]
 # dx, dy, z and the three log sizes come first.
 BINNED = 6
@@ -74,10 +76,7 @@ class BoxCoder:
 
     def decode(self, values: Tensor, anchors: Tensor) -> Tensor:
         frame, sizes, yaw = self.frame_angles(anchors), values[:, 3:6].exp(), torch.atan2(values[:, 7], values[:, 6])
-        if self.yaw_axis:
-            axis = torch.atan2(values[:, -1], values[:, -2]) / 2
-            yaw = axis + torch.pi * ((yaw - axis).cos() < 0)
-        yaw = (yaw + frame + torch.pi) % (2 * torch.pi) - torch.pi
+        yaw = wrap(frame + (angle_from_axis(values[:, 6:8], values[:, -2:]) if self.yaw_axis else yaw))
         boxes = [anchors + rotate(values[:, :2], frame), values[:, 2:3] - self.z_at * sizes[:, 2:], sizes, yaw[:, None]]
         if self.velocity:
             boxes.append(rotate(values[:, 8:10], frame))

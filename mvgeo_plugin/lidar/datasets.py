@@ -11,8 +11,7 @@ from mmdet3d.structures import Box3DMode, LiDARInstance3DBoxes
 from mmengine.dataset import BaseDataset
 from mmengine.logging import print_log
 
-from ..kitti import read_frame_list
-from ..kitti.folder import KittiFrame
+from ..kitti.folder import KittiFrame, split_frames
 from .box_file import read_boxes
 from .scans import check_scan
 
@@ -49,10 +48,7 @@ class LidarDataset(BaseDataset):
         """The scan's path, the boxes (N, 7) with their classes, and anything else for the pipeline."""
 
     def frame_names(self) -> list[str]:
-        path = self.root / "ImageSets" / f"{self.split}.txt"
-        if not path.is_file():
-            raise FileNotFoundError(f"No list of frames {path}. Check --data-root; docs/datasets.md has the layout.")
-        return read_frame_list(path)
+        return split_frames(self.root, self.split)
 
     def load_data_list(self) -> list[dict[str, Any]]:
         if "classes" not in self.metainfo:

@@ -1,7 +1,6 @@
 """Finding boxes in scan files."""
 
 import os
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from mmdet3d.structures import Box3DMode, LiDARInstance3DBoxes
 from mmengine.config import Config
 from mmengine.dataset import Compose
 
-from ..engine.inferencer import SafeInferencer
+from ..engine.inferencer import SafeInferencer, require_distinct_names
 from ..files import PathLike
 from .box_file import write_boxes
 from .scans import check_scan, find_scans
@@ -34,9 +33,8 @@ class LidarInferencer(SafeInferencer):
             keep_predictions: Whether to return them.
         """
         scans = find_scans([inputs] if isinstance(inputs, str | os.PathLike) else inputs)
-        ((name, count),) = Counter(scan.stem for scan in scans).most_common(1)
-        if out_dir and count > 1:
-            raise ValueError(f"{count} scans are named {name}, so their results would overwrite each other")
+        if out_dir:
+            require_distinct_names(scans)
         for scan in scans:
             check_scan(scan, self.point_values)
 

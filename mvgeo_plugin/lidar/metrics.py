@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 from mmengine.evaluator import BaseMetric
-from mmengine.logging import print_log
 
-from ..kitti import Objects, score_objects, write_objects
+from ..kitti import Objects, score_objects
 from ..kitti.curves import Level, class_curves
-from ..kitti.folder import KittiFrame
+from ..kitti.folder import KittiFrame, labels_or_submission
 from ..kitti.scores import OVERLAPS, average_precision
 
 
@@ -44,17 +43,11 @@ class KittiLidarMetric(BaseMetric):
             self.results.append((frame, frame.calibration().objects(*detections, frame.image_size())))
 
     def compute_metrics(self, results: Sequence[tuple[KittiFrame, Objects]]) -> dict[str, float]:
-        if self.out_dir:
-            for frame, found in results:
-                write_objects(Path(self.out_dir, f"{frame.name}.txt"), found)
-        if not results[0][0].has_labels:
-            if not self.out_dir:
-                raise ValueError("These frames have no labels. Set test_evaluator.out_dir to write a submission.")
-            print_log(f"These frames have no labels. The results are in {self.out_dir}", "current")
+        frames, found = zip(*results, strict=True)
+        if (truth := labels_or_submission(frames, found, self.out_dir)) is None:
             return {}
         classes = [name for name in OVERLAPS if name.lower() in map(str.lower, self.dataset_meta["classes"])]
-        truth = Objects.join([frame.labels() for frame, _ in results])
-        return score_objects(truth, Objects.join([found for _, found in results]), classes)
+        return score_objects(truth, Objects.join(found), classes)
 
 
 def _without_camera(boxes: np.ndarray, names: np.ndarray, scores: np.ndarray) -> Objects:

@@ -7,7 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ..engine.visualizer import DETECTION, TRUTH, PictureVisualizer, put_text
+from ..engine.visualizer import DETECTION, TRUTH, BoxVisualizer, put_text
 from ..geometry.boxes import footprints, rectangle_corners
 from .scans import read_scan
 
@@ -51,18 +51,16 @@ def draw_scan(
     return picture
 
 
-class LidarVisualizer(PictureVisualizer):
+class LidarVisualizer(BoxVisualizer):
     """Draws labels in green and detections in red, and below them any score maps that the head has left.
 
     Args:
         size: The scan's longer side, in pixels.
-        score_threshold: Weaker detections are not drawn.
     """
 
-    def __init__(self, name: str = "visualizer", size: int = 1000, score_threshold: float = 0.3, **common: Any) -> None:
+    def __init__(self, name: str = "visualizer", size: int = 1000, **common: Any) -> None:
         super().__init__(name, **common)
         self.size = size
-        self.score_threshold = score_threshold
 
     def draw(self, inputs: dict[str, Any] | None, sample: Any) -> np.ndarray:
         points = np.asarray(inputs["points"]) if inputs else read_scan(Path(sample.lidar_path), sample.num_pts_feats)
@@ -87,17 +85,3 @@ class LidarVisualizer(PictureVisualizer):
         picture = np.pad(picture, ((0, 0), (margin // 2, margin - margin // 2), (0, 0)), constant_values=_BACKGROUND)
         outlines = [(boxes, colour) for boxes, _, colour in groups]
         return np.vstack([picture, *(scores.draw(outlines, self.size) for scores in sample.score_maps)])
-
-    def add_datasample(self, name: str, inputs: Any, data_sample: Any, *common: Any, **options: Any) -> None:
-        """Also takes the options with which mmdet3d's inferencer calls a visualizer."""
-        own = self.score_threshold
-        asked = options.pop("pred_score_thr", own)
-        self.score_threshold = asked if options.pop("draw_pred", True) else np.inf
-        for key in ("draw_gt", "vis_task"):
-            options.pop(key, None)
-        if path := options.pop("o3d_save_path", None):
-            options["out_file"] = path
-        try:
-            super().add_datasample(name, inputs, data_sample, *common, **options)
-        finally:
-            self.score_threshold = own

@@ -1,7 +1,6 @@
 """Finding the gallery images that look most like each query."""
 
 import hashlib
-import json
 import os
 from collections.abc import Sequence
 from contextlib import suppress
@@ -17,21 +16,13 @@ from mmengine.structures import BaseDataElement
 from tqdm import tqdm
 
 from ..engine.inferencer import SafeInferencer
-from ..files import PathLike, atomic_path
-from ..image_files import find_images, read_image
+from ..files import PathLike, atomic_path, write_json
+from ..image_files import image_paths, read_image
 from .features import as_array
 from .visualizer import ranking_tiles
 
 Images = PathLike | Sequence[PathLike]
 _BATCH = 32
-
-
-def _files(images: Images) -> list[Path]:
-    given = [Path(path) for path in ([images] if isinstance(images, str | os.PathLike) else images)]
-    files = [file for path in given for file in (find_images(path) if path.is_dir() else [path])]
-    if not files:
-        raise ValueError(f"No images in {', '.join(map(str, given))}")
-    return files
 
 
 class ReIDInferencer(SafeInferencer):
@@ -56,7 +47,7 @@ class ReIDInferencer(SafeInferencer):
         Args:
             cache_file: An .npz that keeps the embeddings. Only images that it lacks for this model are embedded.
         """
-        files, model = _files(images), self._fingerprint()
+        files, model = image_paths(images), self._fingerprint()
         keys = [hashlib.sha256(model + file.read_bytes()).hexdigest() for file in files]
         known: dict[str, np.ndarray] = {}
         if cache_file:
@@ -94,14 +85,13 @@ class ReIDInferencer(SafeInferencer):
         if not self.gallery and (isinstance(inputs, str | os.PathLike) or len(inputs) < 2):
             raise ValueError("Name the gallery's folder, and then the queries.")
         sources = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-        queries = _files(sources if self.gallery else sources[1:])
+        queries = image_paths(sources if self.gallery else sources[1:])
         asked = self.embed(queries)
         if not self.gallery:
             self.set_gallery(sources[0], out_dir and Path(out_dir, "gallery.npz"))
         predictions = self._rank(queries, asked, top_k)
         if out_dir:
-            with atomic_path(Path(out_dir, "matches.json")) as partial:
-                partial.write_text(json.dumps(predictions, indent=1))
+            write_json(Path(out_dir, "matches.json"), predictions)
             for (index, found), drawn in self.progress(enumerate(predictions), len(predictions), picture_interval):
                 if drawn:
                     name = BaseDataElement(metainfo={"name": f"{index:05d}_{queries[index].stem}"})
