@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mmengine.config import Config, DictAction
-from mmengine.registry import RUNNERS
+from mmengine.registry import RUNNERS, init_default_scope
 from mmengine.runner import Runner
 
 from ..engine.runner import SafeRunner
@@ -72,4 +72,6 @@ def load_runner_config(args: argparse.Namespace) -> Config:
 
 
 def build_runner(config: Config) -> Runner:
+    # A runner names its scope by the second. A second run within it would get the first one's, which is not current.
+    init_default_scope(config.get("default_scope") or "mmengine")
     return RUNNERS.build(config) if "runner_type" in config else SafeRunner.from_cfg(config)

@@ -5,6 +5,7 @@ import re
 import shutil
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import cv2
 import mmpretrain
@@ -17,6 +18,7 @@ from mmengine.runner import load_checkpoint
 from scipy.optimize import linear_sum_assignment as solve
 
 from mvgeo_plugin import config_path
+from mvgeo_plugin.cli.options import build_runner
 from mvgeo_plugin.reid.inferencer import ReIDInferencer
 
 DEMO = config_path("rptm/demo.py")
@@ -216,6 +218,15 @@ def test_mistakes_stop_the_run_at_once(options, cause, vans, tmp_path):
             "train_dataloader.sampler.rule=random",
             *options.split(),
         )
+
+
+def test_two_runs_of_one_name_each_get_their_scope(tmp_path):
+    config = load_config("rptm/demo.py")
+    config.update(work_dir=str(tmp_path), experiment_name="twice")
+    with patch("time.time", lambda: 1e9):
+        for _ in range(2):
+            init_default_scope("mmengine")
+            assert type(build_runner(config).model).__name__ == "ImageClassifier"
 
 
 def test_mmpretrains_own_tool_trains(vans, tmp_path):
