@@ -51,6 +51,11 @@ def test_import_loads_no_toolbox():
     assert not {*TOOLBOXES, "mmcv", "timm"} & set(loaded)
 
 
+def test_each_family_is_an_attribute_of_the_package():
+    present = [name for name in FAMILIES if (PACKAGE / name).is_dir()]
+    run(sys.executable, "-c", f"import mvgeo_plugin; [getattr(mvgeo_plugin, name) for name in {present}]")
+
+
 def test_every_name_leads_to_a_class():
     for modules in registry.COMPONENTS.values():
         for module, names in modules.items():
