@@ -26,8 +26,9 @@ def find_images(folder: Path) -> list[Path]:
     images, seen = [], set()
     for parent, folders, names in os.walk(folder, followlinks=True):
         # A link may lead back to a folder above it.
-        fresh = Path(parent).resolve() not in seen
-        seen.add(Path(parent).resolve())
+        real = Path(parent).resolve()
+        fresh = real not in seen
+        seen.add(real)
         folders[:] = sorted(name for name in folders if fresh and not name.startswith((".", "__MACOSX")))
         images += [
             Path(parent, name)

@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _as_trained(dataset: Any, count: int) -> Iterator[tuple[Any, Any]]:
-    for index in spread(range(len(dataset)), max(count, 0)):
+    for index in spread(range(len(dataset)), count):
         packed = dataset[index]
         yield packed["inputs"], packed["data_samples"]
 
@@ -45,12 +45,13 @@ def run(args: argparse.Namespace) -> None:
 
     folder = Path(args.output_dir or f"work_dirs/{Path(args.config).stem}/browse")
     visualizer = VISUALIZERS.build({"name": "browse", **config.visualizer, "vis_backends": None})
+    count = max(args.count, 0)
     if hasattr(visualizer, "preview"):
-        samples = visualizer.preview(config, dataset, max(args.count, 0))
+        samples = visualizer.preview(config, dataset, count)
+    elif hasattr(dataset, "preview"):
+        samples = dataset.preview(count)
     else:
-        samples = (
-            dataset.preview(max(args.count, 0)) if hasattr(dataset, "preview") else _as_trained(dataset, args.count)
-        )
+        samples = _as_trained(dataset, count)
     for inputs, sample in tqdm(samples, "Pictures", args.count, disable=None):
         name = sample_name(sample)
         visualizer.add_datasample(name, inputs, sample, args.show, args.show_interval, folder / f"{name}.jpg")

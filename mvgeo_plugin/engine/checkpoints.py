@@ -86,10 +86,14 @@ def require_all_weights(model: torch.nn.Module, checkpoint: dict[str, Any], file
         )
 
 
+def read_checkpoint(filename: PathLike) -> dict[str, Any]:
+    with explaining_refusal(str(filename)):
+        return torch.load(Path(filename), map_location="cpu", weights_only=True)
+
+
 def load_all_weights(model: torch.nn.Module, filename: PathLike) -> dict[str, Any]:
     """Gives the whole checkpoint."""
-    with explaining_refusal(str(filename)):
-        checkpoint = torch.load(Path(filename), map_location="cpu", weights_only=True)
+    checkpoint = read_checkpoint(filename)
     require_all_weights(model, checkpoint, str(filename))
     weights = checkpoint.get("state_dict", checkpoint)
     model.load_state_dict({name.removeprefix("module."): value for name, value in weights.items()}, strict=False)

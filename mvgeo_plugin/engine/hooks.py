@@ -1,4 +1,4 @@
-"""Drawing predictions during validation and testing."""
+"""What our hooks share, and drawing predictions during validation and testing."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,6 +8,13 @@ from mmengine.hooks import Hook
 from mmengine.runner import Runner
 
 from .visualizer import sample_name
+
+
+def innermost_dataset(wrapper: Any) -> Any:
+    """Of a loader or a wrapped dataset, or of their config."""
+    while hasattr(wrapper, "dataset"):
+        wrapper = wrapper.dataset
+    return wrapper
 
 
 class DrawPredictionsHook(Hook):

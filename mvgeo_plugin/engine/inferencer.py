@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import torch
 from mmengine.config import Config
+from mmengine.dataset import Compose
 from mmengine.infer import BaseInferencer
 from mmengine.registry import init_default_scope
 from tqdm import tqdm
@@ -27,6 +28,10 @@ def require_distinct_names(files: Iterable[Path]) -> None:
     ((name, count),) = Counter(file.stem for file in files).most_common(1)
     if count > 1:
         raise ValueError(f"{count} files are named {name}, so their results would overwrite each other")
+
+
+def pipeline_for_loaded_images(config: Config) -> Compose:
+    return Compose([step for step in config.test_dataloader.dataset.pipeline if step["type"] != "LoadImageFromFile"])
 
 
 class SafeInferencer(BaseInferencer):

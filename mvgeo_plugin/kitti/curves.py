@@ -19,6 +19,10 @@ class Level(NamedTuple):
     occlusion: float
     truncation: float
 
+    def admits(self, truth: Objects) -> np.ndarray:
+        heights, (truncation, occlusion) = truth.image_boxes[:, 3] - truth.image_boxes[:, 1], truth.values[:, :2].T
+        return (heights > self.height) & (occlusion <= self.occlusion) & (truncation <= self.truncation)
+
 
 LEVELS = {"easy": Level(40, 0, 0.15), "moderate": Level(25, 1, 0.3), "hard": Level(25, 2, 0.5)}
 
@@ -88,12 +92,10 @@ def class_curves(
     all_pairs, all_overlaps = overlapping_pairs(truth, found, measure, least_overlap)
     excused = covered(regions, found, least_overlap) if measure == "AP" else np.zeros(len(found), bool)
     scores, true_class = np.ascontiguousarray(found.scores), truth.named(name)
-    true_heights, (truncation, occlusion) = truth.image_boxes[:, 3] - truth.image_boxes[:, 1], truth.values[:, :2].T
 
     curves = {}
     for title, level in levels.items():
-        counted = true_class & (true_heights > level.height)
-        counted &= (occlusion <= level.occlusion) & (truncation <= level.truncation)
+        counted = true_class & level.admits(truth)
         low = found_heights < level.height
         active = (of_class | low)[all_pairs[1]]
         pairs, overlaps = np.ascontiguousarray(all_pairs[:, active]), all_overlaps[active]

@@ -15,6 +15,11 @@ MEASURES = ("AP", "BEV", "3D")
 OVERLAPS = {"Car": (0.7, 0.5), "Pedestrian": (0.5, 0.25), "Cyclist": (0.5, 0.25)}
 
 
+def official_classes(classes: Sequence[str]) -> list[str]:
+    """Those of them that KITTI scores, in its spelling."""
+    return [name for name in OVERLAPS if name.lower() in map(str.lower, classes)]
+
+
 def average_precision(curve: np.ndarray, points: int = 40) -> float:
     """In percent, over 40 or 11 points of recall."""
     return 100 * float(curve[1:].mean() if points == 40 else curve[::4].mean())

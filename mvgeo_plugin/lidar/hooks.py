@@ -9,13 +9,13 @@ import torch
 from mmengine.hooks import Hook
 from mmengine.runner import Runner
 
+from ..engine.hooks import innermost_dataset
 from .heads import HotspotHead
 from .scans import check_scan
 
 
 def _check_scans(dataset: Any) -> None:
-    while hasattr(dataset, "dataset"):
-        dataset = dataset.dataset
+    dataset = innermost_dataset(dataset)
     for part in getattr(dataset, "datasets", [dataset]):
         for index in range(len(part)):
             info = part.get_data_info(index)

@@ -10,7 +10,7 @@ from mmengine.evaluator import BaseMetric
 from ..kitti import Objects, score_objects
 from ..kitti.curves import Level, class_curves
 from ..kitti.folder import KittiFrame, labels_or_submission
-from ..kitti.scores import OVERLAPS, average_precision
+from ..kitti.scores import average_precision, official_classes
 
 
 def _detections(sample: dict[str, Any], classes: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -46,8 +46,7 @@ class KittiLidarMetric(BaseMetric):
         frames, found = zip(*results, strict=True)
         if (truth := labels_or_submission(frames, found, self.out_dir)) is None:
             return {}
-        classes = [name for name in OVERLAPS if name.lower() in map(str.lower, self.dataset_meta["classes"])]
-        return score_objects(truth, Objects.join(found), classes)
+        return score_objects(truth, Objects.join(found), official_classes(self.dataset_meta["classes"]))
 
 
 def _without_camera(boxes: np.ndarray, names: np.ndarray, scores: np.ndarray) -> Objects:

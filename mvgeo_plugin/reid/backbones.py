@@ -9,7 +9,7 @@ from mmcv.cnn import build_norm_layer
 from mmpretrain.models import ResNet
 from torch import Tensor, nn
 
-from ..engine.checkpoints import explaining_refusal
+from ..engine.checkpoints import read_checkpoint
 
 
 class _InstanceBatchNorm(nn.Module):
@@ -85,8 +85,7 @@ class IBNSEResNet(ResNet):
             super().init_weights()
             return
         if Path(self.pretrained).is_file():
-            with explaining_refusal(self.pretrained):
-                stored = torch.load(self.pretrained, map_location="cpu", weights_only=True)
+            stored = read_checkpoint(self.pretrained)
             weights = stored.get("state_dict", stored)
         elif self.pretrained in (*timm.list_pretrained(), *timm.list_models()):
             weights = timm.create_model(self.pretrained, pretrained=True).state_dict()

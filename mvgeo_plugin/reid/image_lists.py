@@ -47,12 +47,16 @@ def read_folder(folder: Path, pattern: re.Pattern[str]) -> list[LabelledImage]:
     ]
 
 
-def _cells(line: str, first_line: str) -> list[str]:
-    """The list's separator is the one that follows its first path, or the one in its header."""
+def _separator(first_line: str) -> str | None:
+    """The one that follows a list's first path, or the one in its header; None for spaces."""
     after_path = re.match(rf'{_PATH}"?(?: *([,;\t])| |$)', first_line, re.IGNORECASE)
     found = after_path or re.search("([,;\t])", first_line)
-    if found and found[1]:
-        return [cell.strip() for cell in next(csv.reader([line], delimiter=found[1], skipinitialspace=True))]
+    return found[1] if found else None
+
+
+def _cells(line: str, separator: str | None) -> list[str]:
+    if separator:
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
     # A path ends at its suffix, so it may hold spaces.
     spaced = re.fullmatch(rf'"?({_PATH})"?(\s.*)?', line.strip(), re.IGNORECASE)
     return [spaced[1], *(spaced[2] or "").split()] if spaced else line.split()
@@ -81,10 +85,11 @@ def read_list(
     numbered = enumerate(read_text(path, limit_mb=256).splitlines(), 1)
     lines = [(number, complete(line)) for number, line in numbered if line.strip(" \t,;")]
     first, columns, images = lines[0][1] if lines else "", list(_COLUMNS), []
+    separator = _separator(first)
     if lines and not re.match(_PATH, first, re.IGNORECASE):
-        columns = _columns(_cells(first, first), f"{path}, line {lines.pop(0)[0]}")
+        columns = _columns(_cells(first, separator), f"{path}, line {lines.pop(0)[0]}")
     for number, line in lines:
-        cells = _cells(line, first) if len(line) < 10_000 else []
+        cells = _cells(line, separator) if len(line) < 10_000 else []
         row = dict(zip(columns, cells, strict=False))
         name = row.get("path", "").replace("\\", "/")
         sound = name.lower().endswith(IMAGE_SUFFIXES) and not any(cells[len(columns) :])

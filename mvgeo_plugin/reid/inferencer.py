@@ -15,7 +15,7 @@ from mmengine.dataset import Compose
 from mmengine.structures import BaseDataElement
 from tqdm import tqdm
 
-from ..engine.inferencer import SafeInferencer
+from ..engine.inferencer import SafeInferencer, pipeline_for_loaded_images
 from ..files import PathLike, atomic_path, write_json
 from ..image_files import image_paths, read_image
 from .features import as_array
@@ -111,7 +111,7 @@ class ReIDInferencer(SafeInferencer):
         return predictions
 
     def _init_pipeline(self, cfg: Config) -> Compose:
-        return Compose([step for step in cfg.test_dataloader.dataset.pipeline if step["type"] != "LoadImageFromFile"])
+        return pipeline_for_loaded_images(cfg)
 
     def preprocess(self, images: Sequence[PathLike | np.ndarray]) -> dict[str, Any]:
         arrays = [image if isinstance(image, np.ndarray) else read_image(Path(image)) for image in images]

@@ -7,11 +7,12 @@ import numpy as np
 from mmdet.datasets import BaseDetDataset
 
 from ..kitti.calibration import read_projection
+from ..kitti.curves import NEIGHBOURS
 from ..kitti.drives import drive_numbers
 from ..kitti.folder import KittiFrame, split_frames
 
 # KITTI's metric counts these neither for nor against their neighbour.
-_NEIGHBOURS = {"van": "car", "person_sitting": "pedestrian"}
+_NEIGHBOURS = {neighbour.lower(): name for name, neighbour in NEIGHBOURS.items()}
 
 
 class KittiViewpointDataset(BaseDetDataset):

@@ -12,6 +12,7 @@ from mmengine.registry import DATASETS
 from mmengine.runner import Runner
 from tqdm import tqdm
 
+from ..engine.hooks import innermost_dataset
 from ..kitti import Objects
 from ..kitti.drives import has_drives
 from ..kitti.folder import split_frames
@@ -22,10 +23,9 @@ from .sightings import FrameSet, Sightings
 _LOSE_ALPHAS = ("RandomErasing", "Albu", "CopyPaste", "InstaBoost", "PackDetInputs")
 
 
-def _innermost(wrapper: Any) -> Any:
-    while hasattr(wrapper, "dataset"):
-        wrapper = wrapper.dataset
-    return wrapper
+def _check_classes(head: Any, dataset: Any) -> None:
+    if tuple(classes := dataset.metainfo["classes"]) != head.classes:
+        raise ValueError(f"The head's classes are {head.classes}, but the dataset's are {classes}")
 
 
 class SceneFitHook(Hook):
@@ -54,10 +54,7 @@ class SceneFitHook(Hook):
                 raise ValueError(f"{name} cannot keep an alpha with its box. See docs/viewpoint.md.")
         if not isinstance(dataset, KittiViewpointDataset):
             raise ValueError("SceneFitHook needs KittiViewpointDataset as the training dataset.")
-        if tuple(dataset.metainfo["classes"]) != head.classes:
-            raise ValueError(
-                f"The head's classes are {head.classes}, but the dataset's are {dataset.metainfo['classes']}"
-            )
+        _check_classes(head, dataset)
         if head.options.needs_detections and not dataset.holdout:
             raise ValueError(
                 "This fusion or generator learns from held-out frames. Give the training dataset holdout=0.2."
@@ -68,15 +65,10 @@ class SceneFitHook(Hook):
             runner.logger.warning(f"{dataset.root} has no mapping/, so each frame counts as a drive of its own.")
 
     def before_test(self, runner: Runner) -> None:
-        own, theirs = (
-            self._detectors(runner)[0].viewpoint_head.classes,
-            runner.test_dataloader.dataset.metainfo["classes"],
-        )
-        if own != tuple(theirs):
-            raise ValueError(f"The head's classes are {own}, but the dataset's are {theirs}")
+        _check_classes(self._detectors(runner)[0].viewpoint_head, runner.test_dataloader.dataset)
 
     def before_train(self, runner: Runner) -> None:
-        dataset, head = _innermost(runner.train_dataloader), self._detectors(runner)[0].viewpoint_head
+        dataset, head = innermost_dataset(runner.train_dataloader), self._detectors(runner)[0].viewpoint_head
         self._check(runner, dataset, head)
         truth = FrameSet(dataset.root, split_frames(dataset.root, self.split or dataset.split)).sightings(head.classes)
         self.truth, self.held_out = truth[truth.labels >= 0], None
@@ -84,7 +76,7 @@ class SceneFitHook(Hook):
             testing = runner.cfg.get("test_dataloader") or runner.cfg.get("val_dataloader")
             if not testing:
                 raise ValueError("A holdout needs the pipeline of a test_dataloader or a val_dataloader.")
-            config, tested = _innermost(runner.cfg.train_dataloader), _innermost(testing)
+            config, tested = innermost_dataset(runner.cfg.train_dataloader), innermost_dataset(testing)
             self.held_out = DATASETS.build(
                 {
                     **copy.deepcopy(config),

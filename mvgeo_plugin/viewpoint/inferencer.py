@@ -7,7 +7,7 @@ from typing import Any
 from mmengine.config import Config
 from mmengine.dataset import Compose
 
-from ..engine.inferencer import SafeInferencer, require_distinct_names
+from ..engine.inferencer import SafeInferencer, pipeline_for_loaded_images, require_distinct_names
 from ..files import PathLike, write_json
 from ..image_files import image_paths, read_image
 from ..kitti import write_objects
@@ -51,7 +51,7 @@ class ViewpointInferencer(SafeInferencer):
         return {"predictions": predictions}
 
     def _init_pipeline(self, cfg: Config) -> Compose:
-        return Compose([step for step in cfg.test_dataloader.dataset.pipeline if step["type"] != "LoadImageFromFile"])
+        return pipeline_for_loaded_images(cfg)
 
     def preprocess(self, path: Path) -> dict[str, Any]:
         image, folder = read_image(path), path.absolute().parent.parent / "calib"

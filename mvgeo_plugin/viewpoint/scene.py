@@ -72,7 +72,8 @@ def cross_fitted(
     truth: Sightings, found: Sightings, options: SceneOptions, report: Callable[[Scene], None] | None = None
 ) -> Estimates:
     """Refines labelled detections in two halves of their drives, each with a scene fitted on the other half."""
-    parts, estimates = [np.flatnonzero(halves_by_drive(found.drives) == half) for half in (0, 1)], []
+    halves = halves_by_drive(found.drives)
+    parts, estimates = [np.flatnonzero(halves == half) for half in (0, 1)], []
     for own, other in (parts, parts[::-1]):
         scene = Scene(truth, found[other], options)
         estimates.append(scene(found[own]))

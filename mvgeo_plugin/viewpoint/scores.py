@@ -8,8 +8,9 @@ from matplotlib.figure import Figure
 
 from ..files import atomic_path
 from ..kitti import Objects, score_objects
+from ..kitti.curves import LEVELS
 from ..kitti.objects import NO_ANGLE
-from ..kitti.scores import OVERLAPS
+from ..kitti.scores import official_classes
 from .bins import confusion, elongation_count, elongation_of, mppe, viewpoint_of
 from .sightings import match_to_truth
 
@@ -44,13 +45,11 @@ def viewpoint_scores(
 
     MPPE is over the labels with an alpha that a detection has found at an IoU above 0.5: `all`, or KITTI's `easy` ones.
     """
-    official = [name for name in OVERLAPS if name.lower() in map(str.lower, classes)]
+    official = official_classes(classes)
     scores, matches = score_objects(truth, found, official, ["AP"]) if official else {}, match_to_truth(truth, found)
     rows = np.flatnonzero(np.append(truth.alphas, NO_ANGLE)[matches] != NO_ANGLE)
     labels, alphas = truth[matches[rows]], found.alphas[rows]
-    easy = (
-        (np.ptp(labels.image_boxes[:, 1::2], axis=1) > 40) & (labels.values[:, 0] <= 0.15) & (labels.values[:, 1] <= 0)
-    )
+    easy = LEVELS["easy"].admits(labels)
     true_elongations, half = elongation_of(labels.alphas, bins), elongation_count(bins)
     tasks = {
         "viewpoint": (viewpoint_of(labels.alphas, bins), viewpoint_of(alphas, bins), bins),
