@@ -5,9 +5,8 @@ import os
 import sys
 from collections.abc import Sequence
 
-import torch.distributed
-
 from .. import __version__
+from ..engine.distributed import stop_ranks
 from ..engine.pickles import restrict_pickles
 from . import browse, demo, infer, occupancy, refine, sweep, test, train
 
@@ -58,5 +57,4 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if os.environ.get("MVGEO_TRACEBACK") or not (message := _explain(error)):
             raise
         sys.exit(f"mvgeo {name}: {message}\n(MVGEO_TRACEBACK=1 shows the traceback.)")
-    if torch.distributed.is_initialized():
-        torch.distributed.destroy_process_group()
+    stop_ranks()

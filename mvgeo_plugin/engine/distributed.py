@@ -1,5 +1,6 @@
-"""Starting ranks on CPUs, where MMEngine's launchers insist on a GPU."""
+"""Starting ranks on CPUs, where MMEngine's launchers insist on a GPU, and ending ranks cleanly."""
 
+import gc
 import os
 import subprocess
 from datetime import timedelta
@@ -25,3 +26,10 @@ def start_cpu_ranks(launcher: str, port: int | None = None, timeout: float | Non
         os.environ["MASTER_ADDR"] = hosts.split()[0]
     os.environ.setdefault("MASTER_PORT", str(port or 29500))
     torch.distributed.init_process_group("gloo", timeout=timedelta(seconds=timeout) if timeout else None)
+
+
+def stop_ranks() -> None:
+    """Ends the group's threads. One that frees a tensor while Python shuts down aborts the process."""
+    if torch.distributed.is_initialized():
+        gc.collect()  # A finished runner is a reference cycle, and its model keeps the group alive.
+        torch.distributed.destroy_process_group()

@@ -179,3 +179,14 @@ def test_the_demo_learns_without_a_network(tmp_path):
     )
     assert float(re.search(r"moda@0\.5m +(\S+)\n", output)[1]) >= 80
     assert len(list(tmp_path.glob("work_dirs/mvot_demo/pictures/*.jpg"))) == 40
+
+
+def test_no_thread_of_the_ranks_outlives_a_command(small_scene, tmp_path):
+    script = (
+        "import sys, pathlib, mvgeo_plugin.cli; mvgeo_plugin.cli.main(sys.argv[1:]); "
+        "print('threads:', *(path.read_text() for path in pathlib.Path('/proc/self/task').glob('*/comm')))"
+    )
+    arguments = ["train", DEMO, "--launcher", "pytorch", *options(small_scene, tmp_path, "train_cfg.max_epochs=1")]
+    rank = dict(RANK="0", WORLD_SIZE="1", LOCAL_RANK="0", MASTER_ADDR="127.0.0.1", MASTER_PORT=free_port())
+    threads = run(sys.executable, "-c", script, *arguments, **rank).split("threads:")[1]
+    assert "python" in threads and "gloo" not in threads
