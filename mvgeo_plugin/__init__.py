@@ -14,7 +14,7 @@ from .registry import register_components
 __version__ = "0.1.0"
 __all__ = ["config_path"]
 
-_SUBPACKAGES = ("geometry", "kitti", "lidar", "multiview", "reid", "viewpoint")
+_SUBPACKAGES = ("fisheye", "geometry", "kitti", "lidar", "multiview", "reid", "viewpoint")
 
 register_components()
 allow_mmengine_checkpoints()

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 from uuid import uuid4
 
 import yaml
@@ -17,14 +17,30 @@ PathLike = str | os.PathLike[str]
 _MAX_YAML_VALUES = 10**6
 
 
-def read_text(path: Path, limit_mb: int) -> str:
-    """The text of a UTF-8 file of at most `limit_mb` megabytes."""
+@contextmanager
+def naming(place: object) -> Iterator[None]:
+    """Puts the file or key in front of a ValueError's message."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{place}: {error}") from None
+
+
+@contextmanager
+def open_text(path: Path, limit_mb: int) -> Iterator[TextIO]:
+    """Opens a UTF-8 file of at most `limit_mb` megabytes."""
     if path.stat().st_size > limit_mb * 2**20:
         raise ValueError(f"{path}: a file of this kind may have at most {limit_mb} MB")
     try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise ValueError(f"{path}: not UTF-8 text (byte {error.start}). Save it as UTF-8.") from None
+        with path.open(encoding="utf-8-sig") as file:
+            yield file
+    except UnicodeDecodeError:
+        raise ValueError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
+
+
+def read_text(path: Path, limit_mb: int) -> str:
+    with open_text(path, limit_mb) as file:
+        return file.read()
 
 
 def _once_each(pairs: list[tuple[Any, Any]]) -> dict[Any, Any]:

@@ -11,6 +11,7 @@ from ..files import PathLike, list_files
 from .calibration_keys import pick_parameters
 from .cameras import Camera, PinholeCamera
 from .opencv_storage import read_storage
+from .rig_file import cameras_of_rig_file, is_rig_file
 
 _METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 _SUFFIXES = (".xml", ".yaml", ".yml", ".json")
@@ -46,6 +47,8 @@ def read_cameras(
     contents = [read_storage(file) for file in files]
     listed = contents[0] if len(contents) == 1 and isinstance(contents[0], list) else None
     try:
+        if len(contents) == 1 and is_rig_file(contents[0]):
+            return cameras_of_rig_file(contents[0])
         if not (listed or contents) or not all(isinstance(entries, dict) for entries in listed or contents):
             raise ValueError("expected named entries, such as camera_matrix")
         if listed:

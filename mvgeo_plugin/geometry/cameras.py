@@ -1,6 +1,7 @@
-"""The camera interface, and the pinhole model behind it."""
+"""The camera interface, and the pinhole and unified models behind it."""
 
 import copy
+import math
 from abc import ABC, abstractmethod
 from typing import Any, Self
 
@@ -21,8 +22,15 @@ def _parameter(values: Any, shape: tuple[int, ...], what: str) -> Tensor:
 
 
 def _times(matrix: Tensor, vectors: Tensor) -> Tensor:
+    """The result (..., n) lies in memory one component after another, which makes later steps several times faster."""
     with torch.autocast(vectors.device.type, enabled=False):
-        return vectors @ matrix.to(vectors).T
+        flat = matrix.to(vectors) @ vectors.reshape(-1, vectors.shape[-1]).T
+    return flat.view(len(matrix), *vectors.shape[:-1]).movedim(0, -1)
+
+
+def _squared_length(vectors: Tensor) -> Tensor:
+    first, *others = (component * component for component in vectors.unbind(-1))
+    return sum(others, first)
 
 
 def _distortion(values: Any) -> Tensor:
@@ -35,6 +43,13 @@ def _distortion(values: Any) -> Tensor:
     return _parameter(torch.cat([given, given.new_zeros(12)])[:12], (12,), "distortion")
 
 
+def _size(values: Any) -> tuple[int, int]:
+    width, height = _parameter(values, (2,), "image_size").tolist()
+    if min(width, height) < 1 or width % 1 or height % 1:
+        raise ValueError(f"image_size must be a width and a height in whole pixels, got {width:g} and {height:g}")
+    return int(width), int(height)
+
+
 class Camera(ABC):
     """A calibrated central camera. Its methods take any number of points, as arrays or as tensors on any
     device, answer in kind, and are differentiable in the points and in the parameters.
@@ -45,6 +60,7 @@ class Camera(ABC):
         rotation: (3, 3), world to camera. Its determinant is -1 for a left-handed world.
         translation: (3,), so that a world point p lies at `rotation @ p + translation` in the camera.
         name: What messages and pictures call the camera.
+        image_size: The (width, height) for which it is calibrated, if that is known.
     """
 
     def __init__(
@@ -54,12 +70,14 @@ class Camera(ABC):
         rotation: Any = None,
         translation: Any = None,
         name: str = "",
+        image_size: Any = None,
     ) -> None:
         self.camera_matrix = _parameter(camera_matrix, (3, 3), "camera_matrix")
         self.distortion = _distortion(distortion)
         self.rotation = _parameter(torch.eye(3) if rotation is None else rotation, (3, 3), "rotation")
         self.translation = _parameter((0, 0, 0) if translation is None else translation, (3,), "translation")
         self.name = name
+        self.image_size = None if image_size is None else _size(image_size)
 
         (fx, _, _), (below, fy, _), last_row = self.camera_matrix.tolist()
         if min(fx, fy) <= 0 or below != 0 or last_row != [0, 0, 1]:
@@ -77,6 +95,10 @@ class Camera(ABC):
     @abstractmethod
     def _from_plane(self, ideal: Tensor) -> tuple[Tensor, Tensor]:
         """Ideal normalised coordinates (..., 2) to camera-frame rays (..., 3), and their validity."""
+
+    @property
+    def _distorts(self) -> bool:
+        return self.distortion.requires_grad or bool(self.distortion.any())
 
     @property
     def centre(self) -> Tensor:
@@ -102,21 +124,26 @@ class Camera(ABC):
         A valid pixel can lie outside the image: see `in_image`. An invalid one is finite but meaningless.
         """
         world = as_vectors(points, 3, "points")
-        finite = world.isfinite().all(-1)
-        local = _times(self.rotation, world.where(finite[..., None], 0)) + self.translation.to(world)
-        ideal, valid = self._to_plane(local)
-        valid = valid & finite & (ideal.norm(dim=-1) < min(folding_radius(self.distortion), 1e4))
-        distorted = distort(ideal.where(valid[..., None], 0), self.distortion.to(world))
+        ideal, valid = self._to_plane(_times(self.rotation, world.nan_to_num(0, 0, 0)) + self.translation.to(world))
+        reach = min(folding_radius(self.distortion), 1e4)
+        valid = valid & (_squared_length(world) < math.inf) & (_squared_length(ideal) < reach**2)
+        ideal = ideal.nan_to_num(0, 0, 0) * valid[..., None]
+        distorted = distort(ideal, self.distortion.to(world)) if self._distorts else ideal
         pixels = _times(self.camera_matrix[:2, :2], distorted) + self.camera_matrix[:2, 2].to(world)
-        return in_kind(pixels, points), in_kind(valid, points)
+        return in_kind(pixels.contiguous(), points), in_kind(valid, points)
 
     def lift(self, pixels: Any) -> tuple[Any, Any]:
         """Pixels (..., 2) to unit rays (..., 3) from `centre`, in the world's axes, and their validity."""
         image = as_vectors(pixels, 2, "pixels")
         distorted = _times(self.camera_matrix[:2, :2].inverse(), image - self.camera_matrix[:2, 2].to(image))
-        ideal, found = undistort(distorted, self.distortion.to(image.device))
+        if self._distorts:
+            ideal, found = undistort(distorted, self.distortion.to(image.device))
+        else:
+            found = _squared_length(distorted) < 1e6
+            ideal = distorted.where(found[..., None], 0)
         local, valid = self._from_plane(ideal)
-        rays = torch.nn.functional.normalize(_times(self.rotation.inverse(), local), dim=-1)
+        rays = _times(self.rotation.inverse(), local)
+        rays = (rays * _squared_length(rays).rsqrt()[..., None]).contiguous()
         return in_kind(rays, pixels), in_kind(found & valid, pixels)
 
     def lift_to_height(self, pixels: Any, height: float = 0.0) -> tuple[Any, Any]:
@@ -142,6 +169,48 @@ class PinholeCamera(Camera):
     def _from_plane(self, ideal: Tensor) -> tuple[Tensor, Tensor]:
         ones = torch.ones_like(ideal[..., :1])
         return torch.cat([ideal, ones], -1), ones[..., 0].bool()
+
+
+class UnifiedCamera(Camera):
+    """The unified spherical model of Mei and Rives, as in `cv2.omnidir`, for fisheyes of 180 degrees and more:
+    pixel = camera_matrix @ distort((x, y) / (z + xi |p|)).
+
+    Args:
+        xi: From 0, a pinhole. 1 is a stereographic lens, and real fisheyes lie between 1 and 5.
+    """
+
+    def __init__(
+        self,
+        camera_matrix: Any,
+        xi: Any,
+        distortion: Any = None,
+        rotation: Any = None,
+        translation: Any = None,
+        name: str = "",
+        image_size: Any = None,
+    ) -> None:
+        super().__init__(camera_matrix, distortion, rotation, translation, name, image_size)
+        self.xi = _parameter(xi, (), "xi")
+        if self.xi < 0:
+            raise ValueError(f"xi must not be negative, got {self.xi.item()}")
+
+    @property
+    def key(self) -> tuple[Any, ...]:
+        return (*super().key, self.xi.item())
+
+    def _to_plane(self, points: Tensor) -> tuple[Tensor, Tensor]:
+        xi, z = self.xi.to(points), points[..., 2]
+        length = _squared_length(points).clamp(min=1e-24).sqrt()
+        # Farther back than this, two rays would share a pixel.
+        valid = z + torch.minimum(xi, 1 / xi).detach() * length > 1e-9
+        return points[..., :2] / (z + xi * length).clamp(min=1e-9)[..., None], valid
+
+    def _from_plane(self, ideal: Tensor) -> tuple[Tensor, Tensor]:
+        xi, r2 = self.xi.to(ideal), _squared_length(ideal)
+        root = 1 + (1 - xi * xi) * r2
+        valid = root > 0
+        scale = ((xi + root.where(valid, 1).sqrt()) / (1 + r2))[..., None]
+        return torch.cat([scale * ideal, scale - xi], -1), valid
 
 
 def in_image(pixels: Any, size: tuple[int, int]) -> Any:

@@ -1,6 +1,7 @@
 """OpenCV's lens distortion, on normalised image coordinates."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 import torch
@@ -25,6 +26,11 @@ def distort(points: Tensor, coefficients: Tensor) -> Tensor:
 def folding_radius(coefficients: Tensor) -> float:
     """The ideal radius beyond which the polynomial turns back, and maps far points into the image."""
     k1, k2, _, _, k3, k4, k5, k6, *_ = coefficients.tolist()
+    return _folding_radius(k1, k2, k3, k4, k5, k6)
+
+
+@lru_cache(1024)
+def _folding_radius(k1: float, k2: float, k3: float, k4: float, k5: float, k6: float) -> float:
     above, below, r2 = Polynomial([1, k1, k2, k3]), Polynomial([1, k4, k5, k6]), Polynomial([0, 1])
     slope = above * below + 2 * r2 * (above.deriv() * below - above * below.deriv())
     roots = np.concatenate([slope.trim(1e-30).roots(), below.trim(1e-30).roots()])
@@ -54,7 +60,10 @@ def undistort(points: Tensor, coefficients: Tensor) -> tuple[Tensor, Tensor]:
         for _ in range(_NEWTON_STEPS):
             # Close to the fold the slope vanishes, so go at most half of the way there.
             reach = (guess.norm(dim=-1, keepdim=True) + limit) / 2
-            guess = inside(guess - _newton_step(guess, target, coefficients), reach)
+            step = _newton_step(guess, target, coefficients)
+            guess = inside(guess - step, reach)
+            if not (step.abs() > 1e-9).any():
+                break
         found = (distort(guess, coefficients) - target).norm(dim=-1) < 1e-7
         guess = guess.where(found[..., None], 0)
     # One more step from the solution carries the implicit function's gradient.

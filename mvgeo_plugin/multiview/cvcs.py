@@ -8,12 +8,12 @@ import numpy as np
 from mmengine.dataset import DefaultSampler
 
 from ..files import natural_key, read_json
+from ..frame_files import frame_number, numbered_files
 from ..geometry import Camera, GroundArea, Rig
 from ..geometry.calibration import camera_from_entries, face_the_ground
 from ..image_files import IMAGE_SUFFIXES
 from .bodies import on_ground
 from .datasets import SPLITS, MultiViewDataset
-from .images import frame_number, numbered_files
 
 _PADDING = 5.0
 _VAL_SCENES = 2

@@ -9,8 +9,8 @@ import numpy as np
 
 from ..engine.visualizer import spread
 from ..geometry import GroundArea, Rig, in_image
+from ..recordings import frame_numbers, read_in_step
 from .bodies import PERSON_HEIGHT, on_ground
-from .recordings import frame_numbers, read_in_step
 from .scene import People, Scene
 from .transforms import same_shape
 

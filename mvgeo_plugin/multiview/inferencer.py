@@ -16,10 +16,10 @@ from mmengine.registry import DATASETS
 
 from ..engine.inferencer import SafeInferencer
 from ..files import PathLike
+from ..recordings import frame_numbers, read_in_step
 from .datasets import FixedRigDataset
 from .diagnosis import require_consistency, with_image_sizes
 from .positions_file import write_positions
-from .recordings import frame_numbers, read_in_step
 from .scene import Scene
 from .scene_file import SCENE_SUFFIXES, read_scene_file
 from .structures import MultiViewSample

@@ -9,8 +9,8 @@ import numpy as np
 from mmengine.logging import print_log
 
 from ..files import read_json
+from ..frame_files import numbered_files
 from ..geometry import GroundArea, Rig, load_cameras
-from .images import numbered_files
 from .scene import People, Scene
 
 

@@ -12,9 +12,9 @@ from mmengine.logging import print_log
 
 from ..engine.visualizer import spread
 from ..geometry import Camera, Rig
+from ..recordings import read_in_step
 from .bodies import body_boxes
 from .diagnosis import calibrated_sizes
-from .recordings import read_in_step
 from .scene import People, Scene
 
 _FRAMES, _LEAST_FRAMES, _SIDE = 40, 8, 64

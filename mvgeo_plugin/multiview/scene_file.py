@@ -1,13 +1,11 @@
 """The scene file, in which users describe a rig of their own. docs/own_rig.md has the format."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from ..files import parse_yaml, read_text
+from ..files import naming, parse_yaml, read_text
 from ..geometry import Camera, GroundArea, Rig
 from ..geometry.calibration import camera_from_entries, face_the_ground, metres_per, read_cameras
 from .positions_file import read_positions
@@ -15,15 +13,6 @@ from .scene import MAX_CAMERAS, Scene
 
 VERSION = 1
 SCENE_SUFFIXES = (".yaml", ".yml")
-
-
-@contextmanager
-def _under(place: object) -> Iterator[None]:
-    """Puts the file or key in front of a message."""
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"{place}: {error}") from None
 
 
 def _entries(value: Any, required: tuple[str, ...], optional: tuple[str, ...] = ()) -> dict[str, Any]:
@@ -120,15 +109,15 @@ def _scene(document: Any, path: Path) -> Scene:
 
     described = []
     for index, value in enumerate(entries["cameras"]):
-        with _under(f"camera {index + 1}"):
+        with naming(f"camera {index + 1}"):
             described.append(_camera(value, index, path.parent, calibration_unit))
     cameras, sources, sizes = zip(*described, strict=True)
     for one, other in combinations(cameras, 2):
         if one.key == other.key or one.name == other.name:
             raise ValueError(f"cameras {one.name} and {other.name} have the same name or calibration")
-    with _under("area"):
+    with naming("area"):
         area = _area(entries["area"], unit)
-    with _under("splits"):
+    with naming("splits"):
         splits = _splits(entries.get("splits", {}))
     rig = Rig(_upright(face_the_ground(cameras, {"true": True, "false": False}.get(negative_depth))))
     labels = partial(read_positions, _path(entries["positions"], path.parent), unit) if "positions" in entries else None
@@ -141,5 +130,5 @@ def read_scene_file(path: Path) -> Scene:
     if not path.is_file():
         raise FileNotFoundError(f"No scene file {path}. Point --data-root at one; docs/own_rig.md has the format.")
     text = read_text(path, limit_mb=1)
-    with _under(path):
+    with naming(path):
         return _scene(parse_yaml(text), path)

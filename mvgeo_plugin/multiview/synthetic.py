@@ -7,18 +7,17 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
+from ..engine.rendering import random_clothes, render_ground, render_people
 from ..engine.synthetic import generate_once
 from ..geometry import Camera, PinholeCamera, Rig
 from ..geometry.calibration import metres_per
-from .bodies import body_boxes, on_ground
+from .bodies import body_boxes
 from .datasets import TerraceDataset
 from .layouts import TERRACE, Layout
 from .scene import Scene
 
 # 200 training, 20 validation and 40 test frames.
 FRAMES = (*range(200), *range(2200, 2220), *range(2600, 2640))
-# A body's parts from the ground up, as shares of its height: from, to, and half the width.
-_PARTS = ((0.06, 0.47, 0.075), (0.55, 0.76, 0.105), (0.925, 0.935, 0.062))
 
 
 def corner_rig(layout: Layout) -> Rig:
@@ -35,35 +34,6 @@ def corner_rig(layout: Layout) -> Rig:
         rotation = np.stack([right, np.cross(forward, right), forward])
         cameras.append(PinholeCamera(matrix, (-0.08, 0.01, 0, 0), rotation, -rotation @ centre, f"Camera{index + 1}"))
     return Rig(cameras)
-
-
-def render_ground(camera: Camera, size: tuple[int, int]) -> np.ndarray:
-    """The empty scene: tiles of one metre, fading into the sky."""
-    pixels = np.stack(np.meshgrid(np.arange(size[0]), np.arange(size[1])), -1)
-    points, on_floor = camera.lift_to_height(pixels)
-    tiles = np.where(np.floor(points[..., :2]).sum(-1, keepdims=True) % 2, (150, 156, 160), (128, 136, 142))
-    haze = np.where(on_floor, np.linalg.norm(points - camera.centre.numpy(), axis=-1) / 40, 1).clip(0, 1)[..., None]
-    return (tiles + (np.array([225, 205, 185]) - tiles) * haze**2).astype(np.uint8)
-
-
-def render_people(
-    image: np.ndarray, camera: Camera, positions: np.ndarray, heights: np.ndarray, colours: np.ndarray
-) -> None:
-    """Draws legs, trunk and head in colours (M, 3 parts, 3), the farthest person first."""
-    parts = np.array(_PARTS)
-    ends = on_ground(positions)[:, None, None] + (heights[:, None, None] * parts[:, :2])[..., None] * (
-        0,
-        0,
-        1,
-    )
-    pixels, valid = camera.project(ends)
-    distances = np.linalg.norm(ends.mean(2) - camera.centre.numpy(), axis=-1)
-    widths = 2 * parts[:, 2] * heights[:, None] * float(camera.camera_matrix[0, 0]) / distances
-    for person in np.argsort(-distances[:, 1]):
-        for part in np.flatnonzero(valid[person].all(-1)):
-            start, end = (16 * pixels[person, part]).round().astype(np.int32)
-            thickness = max(1, round(widths[person, part]))
-            cv2.line(image, start, end, colours[person, part].tolist(), thickness, cv2.LINE_AA, shift=4)
 
 
 def _draw_ids(layout: Layout, random: np.random.Generator) -> np.ndarray:
@@ -116,9 +86,7 @@ def write_scene(root: Path, frames: tuple[int, ...] = FRAMES, layout: Layout = T
         random = np.random.default_rng(frame)
         ids = _draw_ids(layout, random)
         positions, heights = layout.positions(ids), random.uniform(1.55, 1.9, len(ids))
-        colours = random.integers(10, 230, (len(ids), 3, 3))
-        colours[:, 0] //= 2
-        colours[:, 2] = random.uniform(0.4, 1, (len(ids), 1)) * (150, 185, 235)
+        colours = random_clothes(len(ids), random)
         for camera, background, folder in zip(rig, backgrounds, folders, strict=True):
             image = background.copy()
             render_people(image, camera, positions, heights, colours)

@@ -1,0 +1,1 @@
+"""Who is who across ceiling cameras, and how many people there are."""
