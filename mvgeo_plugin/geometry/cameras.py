@@ -135,6 +135,9 @@ class Camera(ABC):
     def lift(self, pixels: Any) -> tuple[Any, Any]:
         """Pixels (..., 2) to unit rays (..., 3) from `centre`, in the world's axes, and their validity."""
         image = as_vectors(pixels, 2, "pixels")
+        if self.camera_matrix.requires_grad:
+            # One NaN would spoil the matrix's whole gradient. So far out, the pixel stays invalid.
+            image = image.nan_to_num(1e15, 1e15, 1e15)
         distorted = _times(self.camera_matrix[:2, :2].inverse(), image - self.camera_matrix[:2, 2].to(image))
         if self._distorts:
             ideal, found = undistort(distorted, self.distortion.to(image.device))
