@@ -1,6 +1,7 @@
 """The files that OpenCV's FileStorage writes, plain YAML or JSON, and XML with its values in attributes."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -23,6 +24,8 @@ def _value(node: cv2.FileNode) -> Any:
 def _parse(text: str, suffix: str) -> Any:
     if suffix == ".xml" and "<opencv_storage" not in text:
         return {key: value for element in ElementTree.fromstring(text).iter() for key, value in element.items()}
+    # OpenCV knows its YAML by this line, which must come first and in capitals.
+    text = re.sub(r"\A(\s*#.*\n)*\s*%YAML:", "%YAML:", text, flags=re.IGNORECASE)
     if suffix == ".xml" or "opencv-matrix" in text or text.startswith("%YAML:"):
         if suffix == ".xml" and not text.startswith("<?xml"):
             text = f'<?xml version="1.0"?>\n{text}'  # OpenCV knows the format by this line.

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..files import PathLike, naming, write_json
 from .cameras import Camera, PinholeCamera, UnifiedCamera
+from .named_values import lower_keys, numbers_under
 
 FORMAT, VERSION = "mvgeo cameras", 1
 _KEYS = ("name", "image_size", "camera_matrix", "xi", "distortion", "position", "rotation", "yaw_deg")
@@ -21,45 +22,37 @@ def looking_down(yaw: float) -> np.ndarray:
 
 
 def is_rig_file(content: Any) -> bool:
-    return isinstance(content, dict) and str(content.get("format")).lower() == FORMAT
-
-
-def _numbers(entry: dict[str, Any], key: str, shape: tuple[int, ...]) -> np.ndarray:
-    if key not in entry:
-        raise ValueError(f"{key!r} is missing")
-    try:
-        return np.array(entry[key], np.float64).reshape(shape)
-    except (TypeError, ValueError):
-        count = "" if -1 in shape else f"{math.prod(shape)} "
-        raise ValueError(f"{key} must hold {count}number(s), got {entry[key]!r:.200}") from None
+    entries = content.items() if isinstance(content, dict) else ()
+    return any(key.lower() == "format" and str(value).lower() == FORMAT for key, value in entries)
 
 
 def _camera(given: Any, default_name: str) -> Camera:
     if not isinstance(given, dict):
         raise ValueError(f"expected the keys {', '.join(_KEYS)}, got {given!r:.200}")
-    entry = {key.lower(): value for key, value in given.items() if value not in (None, "")}
+    entry = lower_keys(given)
     if unknown := [key for key in entry if key not in _KEYS]:
         raise ValueError(f"unknown key {unknown[0]!r}; the keys are {', '.join(_KEYS)}")
     if ("rotation" in entry) == ("yaw_deg" in entry):
         raise ValueError("give either `rotation`, or `yaw_deg` for a level camera")
     if "rotation" in entry:
-        rotation = _numbers(entry, "rotation", (3, 3))
+        rotation = numbers_under(entry, "rotation", (3, 3))
     else:
-        rotation = looking_down(math.radians(_numbers(entry, "yaw_deg", ())))
+        rotation = looking_down(math.radians(numbers_under(entry, "yaw_deg", ())))
     parameters: dict[str, Any] = dict(
-        distortion=_numbers(entry, "distortion", (-1,)) if "distortion" in entry else None,
+        distortion=numbers_under(entry, "distortion", (-1,)) if "distortion" in entry else None,
         rotation=rotation,
-        translation=-rotation @ _numbers(entry, "position", (3,)),
+        translation=-rotation @ numbers_under(entry, "position", (3,)),
         name=str(entry.get("name", default_name)),
-        image_size=_numbers(entry, "image_size", (2,)) if "image_size" in entry else None,
+        image_size=numbers_under(entry, "image_size", (2,)) if "image_size" in entry else None,
     )
-    matrix = _numbers(entry, "camera_matrix", (3, 3))
+    matrix = numbers_under(entry, "camera_matrix", (3, 3))
     if "xi" in entry:
-        return UnifiedCamera(matrix, _numbers(entry, "xi", ()), **parameters)
+        return UnifiedCamera(matrix, numbers_under(entry, "xi", ()), **parameters)
     return PinholeCamera(matrix, **parameters)
 
 
-def cameras_of_rig_file(content: dict[str, Any]) -> list[Camera]:
+def cameras_of_rig_file(document: dict[str, Any]) -> list[Camera]:
+    content = lower_keys(document)
     if str(content.get("version")) not in (str(VERSION), f"{VERSION}.0"):
         raise ValueError(f"version {content.get('version')!r} is not known. This release reads version {VERSION}.")
     if unknown := content.keys() - {"format", "version", "cameras"}:
@@ -81,7 +74,7 @@ def _entry(camera: Camera, number: int) -> dict[str, Any]:
         "name": camera.name or f"C{number}",
         "image_size": camera.image_size,
         "camera_matrix": camera.camera_matrix.tolist(),
-        "xi": float(camera.xi) if isinstance(camera, UnifiedCamera) else None,
+        "xi": camera.xi.item() if isinstance(camera, UnifiedCamera) else None,
         "distortion": camera.distortion[:used].tolist() or None,
         "position": camera.centre.tolist(),
         "rotation": camera.rotation.tolist(),
@@ -94,4 +87,7 @@ def save_cameras(path: PathLike, cameras: Sequence[Camera]) -> None:
     if others := {type(camera) for camera in cameras} - {PinholeCamera, UnifiedCamera}:
         raise ValueError(f"The file holds pinhole and unified cameras, not a {others.pop().__name__}")
     entries = [_entry(camera, number) for number, camera in enumerate(cameras, 1)]
-    write_json(Path(path), {"format": FORMAT, "version": VERSION, "cameras": entries})
+    document = {"format": FORMAT, "version": VERSION, "cameras": entries}
+    with naming(path):
+        cameras_of_rig_file(document)  # Refuses now what could not be read later, such as two cameras of one name.
+    write_json(Path(path), document)

@@ -32,6 +32,7 @@ def opencv_parameters(entries: dict[str, Any], image_size: tuple[int, int] | Non
     (fx, fy), (cx, cy) = focal * pixels_per_mm * scale, centre * scale
     return {
         "cameramatrix": [fx, 0, cx, 0, fy, cy, 0, 0, 1],
+        "imagesize": image_size or size,
         "distortion": [k1, k2, 0, 0, k3],
         "rotation": Rotation.from_euler("xyz", read("rx", "ry", "rz", "rxyzrad", count=3)).as_matrix(),
         "translation": read("tx", "ty", "tz", "t", count=3),
