@@ -46,19 +46,28 @@ class RandomViewAffine:
         scale: The least and the greatest factor, about the image's middle.
         shift: The greatest shift, as a share of the width and of the height.
         fill: The grey of what the image no longer covers.
+        turn_deg: The greatest turn either way. 180 suits ceiling cameras, whose images have no "up".
     """
 
     def __init__(
-        self, flip: float = 0.5, scale: Sequence[float] = (0.6, 1.4), shift: float = 0.2, fill: int = 128
+        self,
+        flip: float = 0.5,
+        scale: Sequence[float] = (0.6, 1.4),
+        shift: float = 0.2,
+        fill: int = 128,
+        turn_deg: float = 0.0,
     ) -> None:
         if not (0 <= flip <= 1 and len(scale) == 2 and 0 < scale[0] <= scale[1] and shift >= 0):
             raise ValueError(
                 f"Expected 0 <= flip <= 1, 0 < least scale <= greatest, shift >= 0; got {flip=}, {scale=}, {shift=}"
             )
+        if not 0 <= turn_deg <= 180:
+            raise ValueError(f"turn_deg must lie between 0 and 180, got {turn_deg}")
         self.flip = flip
         self.scale = scale
         self.shift = shift
         self.fill = (fill,) * 3
+        self.turn = np.radians(turn_deg)
 
     def __call__(self, results: Results) -> Results:
         for view, image in enumerate(results["images"]):
@@ -66,8 +75,10 @@ class RandomViewAffine:
             factors = np.random.uniform(self.scale[0], self.scale[1]) * np.array(
                 [-1 if np.random.random() < self.flip else 1, 1]
             )
-            shift = (1 - factors) * (size - 1) / 2 + np.random.uniform(-self.shift, self.shift, 2) * size
-            change = np.column_stack([np.diag(factors), shift])
+            angle = np.random.uniform(-self.turn, self.turn) if self.turn else 0.0
+            linear = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * factors
+            shift = (np.eye(2) - linear) @ (size - 1) / 2 + np.random.uniform(-self.shift, self.shift, 2) * size
+            change = np.column_stack([linear, shift])
             results["images"][view] = cv2.warpAffine(image, change, size.tolist(), borderValue=self.fill)
             results["affines"][view] = change @ np.vstack([results["affines"][view], (0, 0, 1)])
         return results

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from ..engine.visualizer import spread
-from ..geometry import GroundArea, Rig, in_image
+from ..geometry import GroundArea, Rig, UnifiedCamera, in_image
 from ..recordings import frame_numbers, read_in_step
-from .bodies import PERSON_HEIGHT, on_ground
-from .scene import People, Scene
+from .bodies import PERSON_HEIGHT, is_side_view, on_ground
+from .scene import People, Scene, fits_principal_point
 from .transforms import same_shape
 
 Sizes = list[tuple[int, int]]
@@ -89,8 +89,7 @@ def _camera_faults(scene: Scene, sizes: Sizes) -> Iterator[str]:
     hint = " It would if the area's x and y were swapped." if seen_swapped.any(1).all() else ""
     for camera, height, size, stated, sees in zip(scene.rig, heights, sizes, scene.image_sizes, seen, strict=True):
         middle = camera.camera_matrix[:2, 2].numpy()
-        off_centre = middle / size - 0.5
-        if not stated and (off_centre.min() > 0.06 or off_centre.max() < -0.06 or np.abs(off_centre).max() > 0.12):
+        if not (stated or camera.image_size == size or fits_principal_point(camera, size)):
             yield (
                 f"Camera {camera.name} seems calibrated for about {2 * middle[0]:.0f} x {2 * middle[1]:.0f} pixels, "
                 f"but its images have {size[0]} x {size[1]}. State the calibrated size as `image_size`."
@@ -99,6 +98,9 @@ def _camera_faults(scene: Scene, sizes: Sizes) -> Iterator[str]:
             yield f"Camera {camera.name} lies {-height:.3g} m below the ground. Is its pose from world to camera?"
         elif not (height > _LOWEST and 1 / 8 < height / np.median(heights) < 8):
             yield f"Wrong unit: camera {camera.name} would hang {height:.3g} m high, unlike the others."
+        elif isinstance(camera, UnifiedCamera) and camera.rotation[2, 2] > 0.7:
+            # Its model reaches beyond the horizon, so it would still seem to see the area.
+            yield f"Camera {camera.name} looks up, away from the ground. Is its pose from world to camera?"
         elif not sees.any():
             yield f"Camera {camera.name} sees none of the area.{hint}"
     near = np.linalg.norm(lattice - scene.rig.centres[:, None, :2].numpy(), axis=-1) < _FARTHEST
@@ -133,8 +135,15 @@ def _box_faults(scene: Scene, positions: np.ndarray, boxes: np.ndarray) -> Itera
         labelled = np.isfinite(views[:, 0])
         left, top, right, bottom = views[labelled].T
         pixels, valid = camera.project(on_ground(positions[labelled]))
-        errors = np.where(valid, np.hypot(pixels[:, 0] - (left + right) / 2, pixels[:, 1] - bottom), np.inf)
-        if labelled.any() and np.median(errors / np.maximum(bottom - top, 1)) > 0.25:
+        if is_side_view(camera):
+            feet, lengths = np.stack([(left + right) / 2, bottom], 1), bottom - top
+        else:  # The feet may lie anywhere in the box.
+            feet, lengths = (
+                pixels.clip(views[labelled, :2], views[labelled, 2:]),
+                np.maximum(right - left, bottom - top),
+            )
+        errors = np.where(valid, np.linalg.norm(pixels - feet, axis=1), np.inf)
+        if labelled.any() and np.median(errors / np.maximum(lengths, 1)) > 0.25:
             yield f"In camera {camera.name}, positions miss their boxes' feet by {np.median(errors):.0f} pixels."
 
 

@@ -9,15 +9,17 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from mmengine.logging import print_log
+from scipy.spatial.transform import Rotation
 
 from ..engine.visualizer import spread
 from ..geometry import Camera, Rig
 from ..recordings import read_in_step
-from .bodies import body_boxes
+from .bodies import body_boxes, body_corners, is_side_view
 from .diagnosis import calibrated_sizes
 from .scene import People, Scene
 
 _FRAMES, _LEAST_FRAMES, _SIDE = 40, 8, 64
+_TURNS_DEG = range(-170, 181, 10)
 
 
 def _variation(stack: np.ndarray) -> np.ndarray:
@@ -33,14 +35,25 @@ def _motion(images: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def _bodies(camera: Camera, size: tuple[int, int], positions: Sequence[np.ndarray]) -> np.ndarray:
-    boxes = body_boxes(Rig([camera]), np.concatenate(positions), [size])[:, 0] / np.tile(size, 2) * _SIDE
-    frames = np.repeat(np.arange(len(positions)), [len(people) for people in positions])
+    everyone = np.concatenate(positions)
+    boxes = body_boxes(Rig([camera]), everyone, [size])[:, 0] / np.tile(size, 2) * _SIDE
+    seen = np.isfinite(boxes).all(1)
+    frames = np.repeat(np.arange(len(positions)), [len(people) for people in positions])[seen]
     masks = np.zeros((len(positions), _SIDE, _SIDE), np.float32)
-    for frame, box in zip(frames, boxes, strict=True):
-        if np.isfinite(box).all():
-            left, top, right, bottom = box.clip(0, _SIDE).astype(int)
+    if is_side_view(camera):
+        for frame, (left, top, right, bottom) in zip(frames, boxes[seen].clip(0, _SIDE).astype(int), strict=True):
             masks[frame, top : bottom + 1, left : right + 1] = 1
+    else:  # The box round a slanting body is mostly floor.
+        corners = camera.project(body_corners(everyone[seen]))[0] / size * _SIDE
+        for frame, outline in zip(frames, corners.clip(-1e4, 1e4).astype(np.int32, order="C"), strict=True):
+            cv2.fillConvexPoly(masks[frame], cv2.convexHull(outline), (1,))
     return _variation(masks)
+
+
+def _turned(camera: Camera, degrees: float) -> Camera:
+    """The camera in the same place, turned about the vertical from x towards y."""
+    rotation = camera.rotation.numpy() @ Rotation.from_euler("z", -degrees, degrees=True).as_matrix()
+    return camera.with_pose(rotation, -rotation @ camera.centre.numpy())
 
 
 @dataclass(frozen=True)
@@ -73,7 +86,7 @@ def _clearly_better(other: float, given: float) -> bool:
 
 
 def motion_faults(scene: Scene, labels: Mapping[int, People]) -> Iterator[str]:
-    """Correlates the people's boxes with each camera's difference from its background, over a few frames."""
+    """Correlates the people's outlines with each camera's difference from its background, over a few frames."""
     small: dict[int, dict[int, np.ndarray]] = {}
     for frame, images in read_in_step(scene.sources, set(spread(list(labels), _FRAMES))):
         for index, image in images.items():
@@ -89,8 +102,8 @@ def motion_faults(scene: Scene, labels: Mapping[int, People]) -> Iterator[str]:
         return
     sizes = calibrated_sizes(scene)
 
-    def agreement(images_of: int, index: int, reading: _Reading | None = None) -> float:
-        reading, camera = reading or _Reading(), scene.rig[index]
+    def agreement(images_of: int, index: int, reading: _Reading | None = None, turn_deg: float = 0) -> float:
+        reading, camera = reading or _Reading(), _turned(scene.rig[index], turn_deg)
         people = [reading.scale * reading.move(frame) for frame in positions[images_of]]
         scaled = camera.with_pose(camera.rotation, reading.scale * camera.translation)
         return float(motion[images_of] @ _bodies(scaled, sizes[index], people))
@@ -107,7 +120,15 @@ def motion_faults(scene: Scene, labels: Mapping[int, People]) -> Iterator[str]:
     for index, own in given.items():
         name = scene.rig[index].name
         best, other = max((agreement(index, camera), camera) for camera in range(len(scene.rig)))
-        if _clearly_better(best, own):
+        # A ceiling camera sees the whole room however it is turned, so geometry cannot tell a wrong yaw.
+        turns = (0,) if is_side_view(scene.rig[index]) else _TURNS_DEG
+        best_turned, turn = max((agreement(index, index, turn_deg=turn), turn) for turn in turns)
+        if best_turned > best and _clearly_better(best_turned, own):
+            yield (
+                f"The images of camera {name} agree better with it turned by about {turn:+d} degrees, from x towards y "
+                f"(correlation {best_turned:.2f}, against {own:.2f})."
+            )
+        elif _clearly_better(best, own):
             yield (
                 f"The images of camera {name} agree better with the calibration of {scene.rig[other].name} "
                 f"(correlation {best:.2f}, against {own:.2f})."

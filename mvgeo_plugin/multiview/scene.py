@@ -7,9 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..geometry import GroundArea, Rig
+from ..geometry import Camera, GroundArea, Rig
 
 MAX_CAMERAS = 256
+
+
+def fits_principal_point(camera: Camera, size: tuple[int, int]) -> bool:
+    """Whether the camera's axis meets an image of this (width, height) near its middle."""
+    off_centre = camera.camera_matrix[:2, 2].numpy() / size - 0.5
+    return bool(off_centre.min() <= 0.06 and off_centre.max() >= -0.06 and np.abs(off_centre).max() <= 0.12)
 
 
 class People(NamedTuple):

@@ -7,9 +7,9 @@ from typing import Any
 
 from ..files import naming, parse_yaml, read_text
 from ..geometry import Camera, GroundArea, Rig
-from ..geometry.calibration import camera_from_entries, face_the_ground, metres_per, read_cameras
+from ..geometry.calibration import camera_from_entries, face_the_ground, metres_per, read_camera
 from .positions_file import read_positions
-from .scene import MAX_CAMERAS, Scene
+from .scene import MAX_CAMERAS, Scene, fits_principal_point
 
 VERSION = 1
 SCENE_SUFFIXES = (".yaml", ".yml")
@@ -47,16 +47,19 @@ def _area(value: Any, unit: str) -> GroundArea:
     return GroundArea(*(round(edge * metres_per(unit), 9) for edge in edges))
 
 
-def _camera(value: Any, index: int, folder: Path, unit: str) -> tuple[Camera, Path | None, tuple[int, int] | None]:
-    entries = _entries(value, ("calibration",), ("name", "images", "video", "image_size"))
-    name, calibration = str(entries.get("name", f"C{index + 1}")), entries["calibration"]
+def _camera(
+    value: Any, index: int, folder: Path, unit: str, shared_calibration: str | None
+) -> tuple[Camera, Path | None, tuple[int, int] | None]:
+    entries = _entries(value, (), ("name", "calibration", "images", "video", "image_size"))
+    name, calibration = str(entries.get("name", f"C{index + 1}")), entries.get("calibration", shared_calibration)
+    if calibration is None:
+        raise ValueError("'calibration' is missing. Give it here, or once for all cameras at the top of the file.")
     if isinstance(calibration, dict):
         camera = camera_from_entries(calibration, name, unit)
     else:
         files = calibration if isinstance(calibration, list) else [calibration]
-        camera, *others = read_cameras([_path(file, folder) for file in files], name, unit)
-        if others:
-            raise ValueError(f"{files[0]} lists several cameras. Give each its own file, or its values in place.")
+        camera = read_camera([_path(file, folder) for file in files], name, unit)
+        camera.name = name if "name" in entries else camera.name
     if not camera.translation.any():
         raise ValueError("the calibration needs a pose (rvec and tvec) that puts the camera above the ground")
     if "images" in entries and "video" in entries:
@@ -64,6 +67,9 @@ def _camera(value: Any, index: int, folder: Path, unit: str) -> tuple[Camera, Pa
     size = _pair(entries["image_size"], int, "width, height") if "image_size" in entries else None
     if size and min(size) < 1:
         raise ValueError(f"image_size must be positive, got {size}")
+    # People scale a camera matrix and leave the size beside it as it was.
+    if not size and camera.image_size and fits_principal_point(camera, camera.image_size):
+        size = camera.image_size
     source = entries.get("images", entries.get("video"))
     return camera, None if source is None else _path(source, folder), size
 
@@ -96,7 +102,7 @@ def _scene(document: Any, path: Path) -> Scene:
     version = document.get("version", str(VERSION)) if isinstance(document, dict) else str(VERSION)
     if version != str(VERSION):
         raise ValueError(f"version {version!r} is not known. This release reads version {VERSION}.")
-    optional = ("version", "calibration_unit", "negative_depth", "positions", "splits")
+    optional = ("version", "calibration", "calibration_unit", "negative_depth", "positions", "splits")
     entries = _entries(document, ("unit", "area", "cameras"), optional)
     unit, calibration_unit = entries["unit"], entries.get("calibration_unit", entries["unit"])
     for name in (unit, calibration_unit):
@@ -110,7 +116,7 @@ def _scene(document: Any, path: Path) -> Scene:
     described = []
     for index, value in enumerate(entries["cameras"]):
         with naming(f"camera {index + 1}"):
-            described.append(_camera(value, index, path.parent, calibration_unit))
+            described.append(_camera(value, index, path.parent, calibration_unit, entries.get("calibration")))
     cameras, sources, sizes = zip(*described, strict=True)
     for one, other in combinations(cameras, 2):
         if one.key == other.key or one.name == other.name:

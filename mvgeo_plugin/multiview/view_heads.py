@@ -6,14 +6,24 @@ import torch
 from mmengine.model import BaseModule
 from torch import Tensor, nn
 
-from ..geometry import in_image
+from ..geometry import Camera, in_image
 from ..geometry.arrays import as_float_tensor
+from .bodies import PERSON_HEIGHT, is_side_view
 from .heatmaps import FOCAL_BIAS, focal_loss, gaussian_map, nearest_cells, peak_map, values_at
 from .projection import feature_affines, transform_points
 from .structures import MultiViewSample
 
-# The edge of a box, in (left, top, right, bottom), in the middle of which each part lies.
+# The edge of a box, in (left, top, right, bottom), in the middle of which a side view shows each part.
 _EDGES = {"head": 1, "foot": 3}
+_HEIGHTS = {"head": PERSON_HEIGHT, "foot": 0.0}
+
+
+def _part_pixels(camera: Camera, part: str, positions: Tensor, boxes: Tensor) -> Tensor:
+    """(M, 2) in calibrated pixels, NaN where the camera does not see the person."""
+    if is_side_view(camera):
+        return torch.stack([(boxes[:, 0] + boxes[:, 2]) / 2, boxes[:, _EDGES[part]]], 1)
+    pixels, valid = camera.project(nn.functional.pad(positions, (0, 1), value=_HEIGHTS[part]))
+    return pixels.to(boxes).where((valid & boxes[:, 0].isfinite())[:, None], torch.nan)
 
 
 def part_points(sample: MultiViewSample, part: str, shape: Sequence[int]) -> list[tuple[Tensor, Tensor]]:
@@ -22,13 +32,16 @@ def part_points(sample: MultiViewSample, part: str, shape: Sequence[int]) -> lis
     Both are (m, 2) in the map's cells, for the people whose part lies on the map.
     """
     size, found = (shape[1], shape[0]), []
+    positions = torch.cat([sample.gt_instances.positions, sample.ignored_instances.positions])
     everyone = torch.cat([sample.gt_instances.boxes, sample.ignored_instances.boxes])
-    views = zip(everyone.unbind(1), feature_affines(sample, size), sample.image_sizes, strict=True)
-    for boxes, affine, image_size in views:
-        pixels = torch.stack([(boxes[:, 0] + boxes[:, 2]) / 2, boxes[:, _EDGES[part]]], 1)
-        points, corners = transform_points(affine, pixels), transform_points(affine, boxes.view(-1, 2, 2))
+    views = zip(sample.rig, everyone.unbind(1), feature_affines(sample, size), sample.image_sizes, strict=True)
+    for camera, boxes, affine, image_size in views:
+        pixels = _part_pixels(camera, part, positions, boxes)
+        points = transform_points(affine, pixels)
         shown = in_image(pixels, image_size) & in_image(points, size)
-        found.append((points[shown], (corners[shown, 1] - corners[shown, 0]).abs()))
+        # The size of the upright box round the moved one, which may have been turned.
+        sizes = transform_points(abs(affine) * (1, 1, 0), boxes[shown, 2:] - boxes[shown, :2])
+        found.append((points[shown], sizes))
     return found
 
 
@@ -37,7 +50,8 @@ class ViewMSEHead(BaseModule):
 
     Args:
         in_channels: Of the image features.
-        parts: 'head', 'foot', or both: the middle of a box's upper and lower edge.
+        parts: 'head', 'foot', or both. In a side view they are the middle of a box's upper and lower edge. Other
+            cameras show them where the position projects, at 1.8 m and on the ground.
         upsample: How much finer than the features the maps are.
         sigma: Of the Gaussians, in the maps' cells.
         hidden_channels: Of the layer before the maps.
