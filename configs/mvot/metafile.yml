@@ -72,6 +72,9 @@ Models:
   - Name: mvot_multiviewx_pretrain
     In Collection: MVOT
     Config: configs/mvot/multiviewx_pretrain.py
+  - Name: mvot_overhead_demo
+    In Collection: MVOT
+    Config: configs/mvot/overhead_demo.py
   - Name: mvot_own_rig
     In Collection: MVOT
     Config: configs/mvot/own_rig.py
