@@ -3,3 +3,4 @@ Import:
   - configs/hcs/metafile.yml
   - configs/rptm/metafile.yml
   - configs/viewpoint/metafile.yml
+  - configs/fisheye/metafile.yml

@@ -25,6 +25,7 @@ from mmengine.utils import ManagerMixin
 
 COMPONENTS: dict[Registry, dict[str, tuple[str, ...]]] = {
     MODELS: {
+        "fisheye.matcher": ("GeometricMatcher",),
         "lidar.cvcnet": ("CVCNet",),
         "lidar.encoders": ("HCSVoxelEncoder", "HCSPillarScatter"),
         "lidar.heads": ("HotspotHead",),
@@ -50,11 +51,14 @@ COMPONENTS: dict[Registry, dict[str, tuple[str, ...]]] = {
         "viewpoint.heads": ("SceneViewpointHead",),
     },
     DATASETS: {
+        "fisheye.datasets": ("RoomDataset", "FRIDADataset", "LabelledViewsDataset"),
+        "fisheye.synthetic": ("SyntheticFRIDADataset",),
         "lidar.datasets": ("KittiLidarDataset", "LidarFolderDataset"),
         "lidar.synthetic": ("SyntheticKittiLidarDataset",),
         "multiview.cvcs": ("CVCSDataset",),
         "multiview.datasets": ("TerraceDataset", "WildtrackDataset", "MultiviewXDataset", "SceneDataset"),
         "multiview.synthetic": ("SyntheticTerraceDataset",),
+        "multiview.synthetic_overhead": ("SyntheticOverheadDataset",),
         "reid.datasets": (
             "ReIDFolderDataset",
             "Market1501Dataset",
@@ -75,6 +79,7 @@ COMPONENTS: dict[Registry, dict[str, tuple[str, ...]]] = {
         "viewpoint.transforms": ("LoadViewpointAnnotations", "PackViewpointInputs"),
     },
     METRICS: {
+        "fisheye.metrics": ("MatchingMetric",),
         "lidar.metrics": ("KittiLidarMetric", "LidarBoxMetric"),
         "multiview.metrics": ("LocalizationMetric",),
         "reid.metrics": ("ReIDRankingMetric",),
@@ -82,6 +87,7 @@ COMPONENTS: dict[Registry, dict[str, tuple[str, ...]]] = {
         "viewpoint.metrics": ("KittiViewpointMetric",),
     },
     VISUALIZERS: {
+        "fisheye.visualizer": ("RoomVisualizer",),
         "lidar.visualizer": ("LidarVisualizer",),
         "multiview.visualizer": ("MultiViewVisualizer",),
         "reid.visualizer": ("ReIDVisualizer",),
@@ -90,11 +96,13 @@ COMPONENTS: dict[Registry, dict[str, tuple[str, ...]]] = {
     PARAM_SCHEDULERS: {"engine.schedulers": ("RelativeOneCycleLR", "OneCycleMomentum")},
     HOOKS: {
         "engine.hooks": ("DrawPredictionsHook",),
+        "fisheye.hooks": ("PriorFitHook",),
         "lidar.hooks": ("LidarCheckHook",),
         "reid.hooks": ("ReIDCheckHook", "DrawRankingsHook"),
         "viewpoint.hooks": ("SceneFitHook",),
     },
     INFERENCERS: {
+        "fisheye.inferencer": ("RoomInferencer",),
         "lidar.inferencer": ("LidarInferencer",),
         "multiview.inferencer": ("MultiViewInferencer",),
         "reid.inferencer": ("ReIDInferencer",),

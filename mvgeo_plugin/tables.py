@@ -135,8 +135,9 @@ def _settle_decimals(rows: Rows, names: Sequence[str], separator: str, marks: se
         rows.columns.update({name: [cell.replace(",", ".") for cell in rows.columns[name]] for name in names})
 
 
-def _data_rows(records: Iterator[list[str]], first: int, names: list[str]) -> Iterator[tuple[int, list[str]]]:
-    width, heading = len(names), names[0]
+def _data_blocks(records: Iterator[list[str]], first: int, names: list[str]) -> Iterator[tuple[list[int], list[str]]]:
+    """Line numbers, and all cells in one list. A list for each row would keep the garbage collector busy."""
+    width, heading, numbers, flat = len(names), names[0], [], []
     for number, record in enumerate(records, first):
         # Most rows are full, and start with a number.
         if len(record) != width or not record[0].isdecimal():
@@ -149,7 +150,13 @@ def _data_rows(records: Iterator[list[str]], first: int, names: list[str]) -> It
                     f"line {number} has more values than the header has names. Are decimals marked by commas?"
                 )
             record = (cells + [""] * width)[:width]
-        yield number, record
+        numbers.append(number)
+        flat += record
+        if len(numbers) == _BLOCK:
+            yield numbers, flat
+            numbers, flat = [], []
+    if numbers:
+        yield numbers, flat
 
 
 @contextmanager
@@ -174,12 +181,10 @@ def open_table(
         opening = list(islice(lines, _HEADER_WITHIN))
         start, separator, names, indices = _find_header(opening, patterns, suffices, example)
         header = {column: names[index].lower() for column, index in indices.items()}
-        data = _data_rows(_records(chain(opening[start:], lines), separator), start + 1, names)
         marks: set[str] = set()
-        while block := list(islice(data, _BLOCK)):
-            places, records = zip(*block, strict=True)
-            cells = list(zip(*records, strict=True))
-            rows = Rows({name: list(map(str.strip, cells[index])) for name, index in indices.items()}, places, header)
+        for places, flat in _data_blocks(_records(chain(opening[start:], lines), separator), start + 1, names):
+            cells = {name: list(map(str.strip, flat[index :: len(names)])) for name, index in indices.items()}
+            rows = Rows(dict(cells), places, header)
             _settle_decimals(rows, [name for name in indices if name in decimal], separator, marks)
             yield rows
 

@@ -9,7 +9,7 @@ import pytest
 import yaml
 from helpers import REPOSITORY, load_config, run
 from mmengine.dataset import Compose
-from mmengine.registry import MODELS, DefaultScope, init_default_scope
+from mmengine.registry import DATASETS, MODELS, DefaultScope, init_default_scope
 
 import mvgeo_plugin
 from mvgeo_plugin import registry
@@ -86,8 +86,13 @@ def test_every_config_builds(name):
     config = load_config(name)
     assert "mvgeo_plugin" in config.custom_imports.imports
     init_default_scope(config.default_scope)
+    # An appearance model loads its weights as it is built; tests/fisheye builds some.
+    config.model.pop("appearance", None)
     assert list(MODELS.build(config.model).parameters())
-    for loader in filter(None, (config.train_dataloader, config.val_dataloader, config.test_dataloader)):
+    for loader in filter(None, map(config.get, ("train_dataloader", "val_dataloader", "test_dataloader"))):
+        if name.startswith("fisheye"):
+            assert DATASETS.build({**loader.dataset, "lazy_init": True}).root.parent.name == "data"
+            continue
         pipeline = loader.dataset.get("dataset", loader.dataset).pipeline
         # ObjectSample reads its database when it is built.
         assert Compose([step for step in pipeline if step["type"] != "ObjectSample"]).transforms

@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "inputs",
         nargs="*",
         help="scans, images or folders of them; or a gallery's folder, then queries; or a scene file and/or a folder, "
-        "a video or '-' for each camera",
+        "a video or '-' for each camera; or a room's folder; or a calibration, detections and any folder of images",
     )
     parser.add_argument("--checkpoint", "--weights", help="the weights")
     parser.add_argument("--out-dir", help="where the results go (default: work_dirs/<config name>/infer)")

@@ -7,7 +7,7 @@ from typing import Any
 from mmengine.config import Config
 from mmengine.hooks import Hook
 
-from ..engine.checkpoints import require_all_weights
+from ..engine.checkpoints import needs_checkpoint, require_all_weights
 from .options import add_runner_arguments, build_runner, load_runner_config
 
 
@@ -49,6 +49,6 @@ def score(config: Config, checkpoint: str | None) -> None:
     runner = build_runner(config)
     if checkpoint:
         runner.register_hook(_RequireAllWeights(), "HIGHEST")
-    elif next(runner.model.parameters(), None) is not None:
+    elif needs_checkpoint(runner.model):
         raise ValueError("This model has weights: name its checkpoint after the config.")
     runner.test()

@@ -112,3 +112,9 @@ def latest_checkpoint(work_dir: Path) -> Path | None:
     # MMEngine writes the pointer in place, after the checkpoint, so a kill can leave it empty or absent.
     saved = [*work_dir.glob("epoch_*.pth"), *work_dir.glob("iter_*.pth")]
     return max(saved, key=lambda path: path.stat().st_mtime, default=None)
+
+
+def needs_checkpoint(model: torch.nn.Module) -> bool:
+    """Whether it has weights, and does not say that it can do without."""
+    model = getattr(model, "module", model)
+    return getattr(model, "needs_checkpoint", next(model.parameters(), None) is not None)

@@ -17,7 +17,7 @@ from tqdm import tqdm
 from ..files import PathLike
 from ..paths import find_config
 from ..registry import build_model
-from .checkpoints import load_all_weights
+from .checkpoints import load_all_weights, needs_checkpoint
 from .visualizer import sample_name
 
 Item = TypeVar("Item")
@@ -69,6 +69,11 @@ class SafeInferencer(BaseInferencer):
         for index, item in enumerate(tqdm(items, total=length, disable=None if self.show_progress else True)):
             yield item, interval > 0 and index % interval == 0
 
+    def _init_visualizer(self, cfg: Config) -> Any:
+        """Without backends, which need a run's folder."""
+        plain = {"visualizer": {**cfg.visualizer, "vis_backends": None}} if cfg.get("visualizer") else {}
+        return super()._init_visualizer(Config(plain))
+
     def visualize(self, inputs: Any, sample: Any, out_dir: PathLike) -> None:
         name = sample_name(sample)
         self.visualizer.add_datasample(name, inputs, sample, out_file=Path(out_dir, "pictures", f"{name}.jpg"))
@@ -77,6 +82,6 @@ class SafeInferencer(BaseInferencer):
         model = build_model(cfg.model)
         if weights is not None:
             self.dataset_meta = load_all_weights(model, weights).get("meta", {}).get("dataset_meta", {})
-        elif next(model.parameters(), None) is not None:
+        elif needs_checkpoint(model):
             raise ValueError("This model has weights: name its checkpoint.")
         return model.to(device).eval()

@@ -24,7 +24,7 @@ def put_text(
 
 def sample_name(sample: Any) -> str:
     """What a sample's picture is called."""
-    return sample.get("name") or Path(sample.get("lidar_path") or sample.img_path).stem
+    return getattr(sample, "name", None) or Path(sample.get("lidar_path") or sample.img_path).stem
 
 
 class PictureVisualizer(Visualizer):

@@ -1,5 +1,6 @@
 """Terrace, Wildtrack and MultiviewX: one folder layout, and three ways to number the ground."""
 
+import math
 import sys
 from dataclasses import dataclass
 from functools import partial
@@ -8,9 +9,9 @@ from pathlib import Path
 import numpy as np
 from mmengine.logging import print_log
 
-from ..files import read_json
 from ..frame_files import numbered_files
 from ..geometry import GroundArea, Rig, load_cameras
+from ..view_labels import read_view_labels
 from .scene import People, Scene
 
 
@@ -51,24 +52,10 @@ MULTIVIEWX = Layout("MultiviewX", 6, (1920, 1080), "m", GroundArea(0, 25, 0, 16)
 
 
 def _read_people(path: Path, layout: Layout) -> People:
-    entries = read_json(path, limit_mb=16)
-    if not isinstance(entries, list):
-        raise ValueError(f"{path}: expected a list of people")
-    ids, boxes = [], np.full((len(entries), layout.cameras, 4), -1.0)
-    for index, entry in enumerate(entries):
-        try:
-            ids.append(entry["positionID"])
-            if ids[-1] not in range(np.prod(layout.id_grid)):
-                raise ValueError(f"positionID {ids[-1]!r} is not on {layout.name}'s grid")
-            for view in entry["views"]:
-                if view["viewNum"] not in range(layout.cameras):
-                    raise ValueError(f"viewNum {view['viewNum']!r} is none of {layout.cameras} cameras, from 0")
-                boxes[index, view["viewNum"]] = [view[edge] for edge in ("xmin", "ymin", "xmax", "ymax")]
-        except (KeyError, IndexError, TypeError, ValueError) as error:
-            cause = f"no {error}" if isinstance(error, KeyError) else error
-            raise ValueError(f"{path}, person {index}: {cause}") from None
-    # A single -1 is a real edge, just off the image.
-    boxes[(boxes == -1).all(-1)] = np.nan
+    ids, boxes = read_view_labels(path, layout.cameras)
+    for index, position_id in enumerate(ids):
+        if position_id not in range(math.prod(layout.id_grid)):
+            raise ValueError(f"{path}, person {index}: positionID {position_id!r} is not on {layout.name}'s grid")
     return People(layout.positions(np.array(ids, dtype=int)), boxes)
 
 

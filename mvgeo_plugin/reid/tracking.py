@@ -7,15 +7,11 @@ part to a tracker, learns the detector's normalisation from the preprocessor tha
 from typing import Any
 
 import torch
-from mmengine.config import Config
-from mmengine.registry import DefaultScope
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.modules.module import register_module_module_registration_hook
 
-from ..engine.checkpoints import load_all_weights
-from ..paths import find_config
-from ..registry import build_model
+from ..engine.trained import load_trained
 
 
 class TrackerReID(nn.Module):
@@ -32,12 +28,8 @@ class TrackerReID(nn.Module):
 
     def __init__(self, config: str, checkpoint: str) -> None:
         super().__init__()
-        trained = Config.fromfile(find_config(config))
-        with DefaultScope.overwrite_default_scope(trained.get("default_scope", "mmpretrain")):
-            self.model = build_model(trained.model)
-        load_all_weights(self.model, checkpoint)
-        resizing = [step for step in trained.test_dataloader.dataset.pipeline if step["type"] == "Resize"]
-        self.size = tuple(resizing[-1]["scale"])[::-1] if resizing else None
+        self.model, size = load_trained(config, checkpoint)
+        self.size = size and size[::-1]
 
     @property
     def head(self) -> Any:

@@ -1,0 +1,5 @@
+"""The paper's PSMD on FRIDA, which has not been run here."""
+
+_base_ = ["frida.py"]
+
+model = dict(distance="psmd", assignment="greedy", reject=False, prior=dict(person_height=1.70))

@@ -1,0 +1,22 @@
+"""A trained model as a part of another."""
+
+from typing import Any
+
+from mmengine.config import Config
+from mmengine.registry import DefaultScope
+
+from ..paths import find_config
+from ..registry import build_model
+from .checkpoints import load_all_weights
+from .hooks import innermost_dataset
+
+
+def load_trained(config: str, checkpoint: str) -> tuple[Any, tuple[int, int] | None]:
+    """The model of a config file or shipped name, and the (width, height) to which its test images are resized."""
+    trained = Config.fromfile(find_config(config))
+    with DefaultScope.overwrite_default_scope(trained.get("default_scope", "mmpretrain")):
+        model = build_model(trained.model)
+    load_all_weights(model, checkpoint)
+    steps = innermost_dataset(trained.get("test_dataloader") or {}).get("pipeline", ())
+    sizes = [step["scale"] for step in steps if step["type"] == "Resize"]
+    return model, (sizes[-1][0], sizes[-1][1]) if sizes else None
