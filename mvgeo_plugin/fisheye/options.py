@@ -16,14 +16,14 @@ class Prior:
 
     Attributes:
         person_height: The mean, in metres.
-        height_spread: Its standard deviation, in metres.
+        height_spread: Its spread, in metres. The default is twice that of adults, since some sit.
         ray_noise_deg: The error of a centre that is the same in pixels at any distance.
         body_noise: The error that is the same in metres, from posture and occlusion.
         temperature: The difference in cosine similarity that makes one partner e times as likely as another.
     """
 
     person_height: float = 1.70
-    height_spread: float = 0.10
+    height_spread: float = 0.20
     ray_noise_deg: float = 0.4
     body_noise: float = 0.04
     temperature: float = 0.1

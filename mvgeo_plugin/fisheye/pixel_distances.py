@@ -35,12 +35,14 @@ def _fill_block(block: np.ndarray, predicted: np.ndarray, gallery: np.ndarray, t
     bits, nearest_bits, least = table.view(np.int32), nearest.view(np.int32), np.empty(1, np.int32)
     least_square = least.view(np.float32)
     for box in range(len(gallery)):
+        for index in range(queries * steps if total else 0):
+            table[box, index] = np.sqrt(table[box, index])
         for query in range(queries):
             first = np.uint64(query * steps)
             if total:
                 length = np.float32(0)
                 for step in range(np.uint64(steps)):
-                    length += np.sqrt(table[box, first + step])
+                    length += table[box, first + step]
                 block[query, box] = length
                 continue
             smallest, count = bits[box, first], 0

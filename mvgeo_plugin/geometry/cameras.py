@@ -127,7 +127,7 @@ class Camera(ABC):
         ideal, valid = self._to_plane(_times(self.rotation, world.nan_to_num(0, 0, 0)) + self.translation.to(world))
         reach = min(folding_radius(self.distortion), 1e4)
         valid = valid & (_squared_length(world) < math.inf) & (_squared_length(ideal) < reach**2)
-        ideal = ideal.nan_to_num(0, 0, 0) * valid[..., None]
+        ideal = ideal.nan_to_num(0, 0, 0) * valid.to(ideal.dtype)[..., None]
         distorted = distort(ideal, self.distortion.to(world)) if self._distorts else ideal
         pixels = _times(self.camera_matrix[:2, :2], distorted) + self.camera_matrix[:2, 2].to(world)
         return in_kind(pixels.contiguous(), points), in_kind(valid, points)

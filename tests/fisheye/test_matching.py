@@ -94,7 +94,7 @@ def test_the_odds_are_students_density_of_the_gap(random):
         covariance += jacobian.T @ jacobian * (np.radians(0.4) ** 2 * sight @ sight + 0.04**2)
         places.append(point[:2])
         slopes.append(sight[:2] / sight[2])
-    covariance += 0.05**2 * np.outer(slopes[0] - slopes[1], slopes[0] - slopes[1])
+    covariance += 0.1**2 * np.outer(slopes[0] - slopes[1], slopes[0] - slopes[1])
     expected = np.log(0.01) - multivariate_t(places[0], covariance, df=4).logpdf(places[1])
     assert GeometricMatcher().match(RIG, boxes).distances[0, 2] == pytest.approx(expected, rel=1e-4)
 
@@ -108,7 +108,7 @@ def test_a_position_is_the_least_squares_point(random):
             np.cross(point - centre, ray) / np.hypot(np.radians(0.4) * (0.85 - centre[2]) / ray[2], 0.04)
             for centre, ray in sights
         ]
-        return np.append(errors, (point[2] - 0.85) / 0.05)
+        return np.append(errors, (point[2] - 0.85) / 0.1)
 
     expected = least_squares(misses, np.zeros(3)).x[None, :2]
     np.testing.assert_allclose(GeometricMatcher().match(RIG, boxes).positions, expected, atol=1e-5)
