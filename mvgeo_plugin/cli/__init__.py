@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from .. import __version__
 from ..engine.distributed import stop_ranks
 from ..engine.pickles import restrict_pickles
-from . import browse, demo, infer, occupancy, refine, sweep, test, train
+from . import browse, calibrate, demo, infer, occupancy, refine, sweep, test, train
 
 _COMMANDS = {
     "train": train,
@@ -18,6 +18,7 @@ _COMMANDS = {
     "occupancy": occupancy,
     "sweep": sweep,
     "refine": refine,
+    "calibrate": calibrate,
     "demo": demo,
 }
 
