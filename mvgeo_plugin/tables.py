@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from .files import PathLike, atomic_path, open_text
+from .files import PathLike, atomic_path, naming, open_text
 from .frame_files import frame_number
 from .image_files import IMAGE_SUFFIXES
 
@@ -86,6 +86,22 @@ def parse_frame(cell: str) -> int:
         raise ValueError(f"frame {cell} has been rounded, as spreadsheets do. Save all its digits.")
     # Not through a float, which rounds a time stamp in nanoseconds.
     return int(cell) if cell.isdecimal() else int(number)
+
+
+class FrameNames(dict[tuple[int, int], str]):
+    """Refuses two names of one camera's images that end in one number, as times of day do."""
+
+    def add(self, name: str, frame: int, camera: int = 0) -> None:
+        if (first := self.setdefault((camera, frame), name)) != name:
+            raise ValueError(f"{first!r} and {name!r} are both frame {frame}, the last number in each. Number them.")
+
+    def check(self, rows: Rows, frames: np.ndarray, cameras: np.ndarray) -> None:
+        cells = rows.columns["frame"]
+        if any(cell.lower().endswith(IMAGE_SUFFIXES) for cell in set(cells)):
+            for row, (cell, frame, camera) in enumerate(zip(cells, frames.tolist(), cameras.tolist(), strict=True)):
+                if cell.lower().endswith(IMAGE_SUFFIXES):
+                    with naming(f"line {rows.places[row]}"):
+                        self.add(cell, frame, camera)
 
 
 def _records(lines: Iterable[str], separator: str) -> Iterator[list[str]]:

@@ -3,5 +3,5 @@
 set -euo pipefail
 source "$(dirname "$0")/launch.sh"
 
-(($# >= 4)) || usage "PARTITION JOB CONFIG CHECKPOINT [test.py options]"
-with_slurm "$1" "$2" test.py "$3" "$4" "${@:5}"
+(($# >= 3)) || usage "PARTITION JOB CONFIG [CHECKPOINT] [test.py options]"
+with_slurm "$1" "$2" test.py "${@:3}"

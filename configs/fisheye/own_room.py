@@ -7,6 +7,7 @@ model = dict(type="GeometricMatcher")
 data_root = "data/room/"
 loader = dict(
     batch_size=512,
+    collate_fn=dict(type="pseudo_collate"),
     sampler=dict(type="DefaultSampler", shuffle=False),
     dataset=dict(type="RoomDataset", data_root=data_root),
 )

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import torch
 from mmengine.config import Config
-from mmengine.dataset import Compose
+from mmengine.dataset import Compose, pseudo_collate
 from mmengine.infer import BaseInferencer
 from mmengine.registry import init_default_scope
 from tqdm import tqdm
@@ -68,6 +68,10 @@ class SafeInferencer(BaseInferencer):
         interval = math.ceil(length / _MOST_PICTURES) if picture_interval is None else picture_interval
         for index, item in enumerate(tqdm(items, total=length, disable=None if self.show_progress else True)):
             yield item, interval > 0 and index % interval == 0
+
+    def _init_collate(self, cfg: Config) -> Any:
+        """MMEngine's own fails on a loader that names its `collate_fn`. Preprocessors stack what this leaves."""
+        return pseudo_collate
 
     def _init_visualizer(self, cfg: Config) -> Any:
         """Without backends, which need a run's folder."""

@@ -11,12 +11,18 @@ from .checkpoints import load_all_weights
 from .hooks import innermost_dataset
 
 
+def as_size(size: Any) -> tuple[int, int]:
+    """A (width, height), from that or from a square's side."""
+    width, height = (size, size) if isinstance(size, int) else size
+    return width, height
+
+
 def load_trained(config: str, checkpoint: str) -> tuple[Any, tuple[int, int] | None]:
-    """The model of a config file or shipped name, and the (width, height) to which its test images are resized."""
+    """The model of a config file or shipped name, and the (width, height) of its test images."""
     trained = Config.fromfile(find_config(config))
     with DefaultScope.overwrite_default_scope(trained.get("default_scope", "mmpretrain")):
         model = build_model(trained.model)
     load_all_weights(model, checkpoint)
     steps = innermost_dataset(trained.get("test_dataloader") or {}).get("pipeline", ())
-    sizes = [step["scale"] for step in steps if step["type"] == "Resize"]
-    return model, (sizes[-1][0], sizes[-1][1]) if sizes else None
+    sizes = [size for step in steps if (size := step.get("crop_size") or step.get("scale"))]
+    return model, as_size(sizes[-1]) if sizes else None

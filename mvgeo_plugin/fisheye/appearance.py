@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import torch
 from mmengine.model import ImgDataPreprocessor
+from mmengine.structures import BaseDataElement
 from torch import Tensor
 
 from ..engine.checkpoints import load_all_weights
-from ..engine.trained import load_trained
+from ..engine.trained import as_size, load_trained
 from ..geometry import Camera
 from ..registry import build_model
 from .crops import upright_crops
@@ -33,7 +34,7 @@ class CropEmbedder:
         config: str | None = None,
         model: dict[str, Any] | None = None,
         checkpoint: str | None = None,
-        size: Sequence[int] | None = None,
+        size: Sequence[int] | int | None = None,
     ) -> None:
         trained_size = None
         if config and checkpoint and not model:
@@ -51,8 +52,7 @@ class CropEmbedder:
                 )
         else:
             raise ValueError("`appearance` needs either `config` and `checkpoint`, or `model`.")
-        width, height = size or trained_size or (128, 256)
-        self.size = width, height
+        self.size = as_size(size or trained_size or (128, 256))
         self.normalise = getattr(self.model, "data_preprocessor", None) or ImgDataPreprocessor(**_IMAGENET)
         self.model.eval()
         self.device = torch.device("cpu")
@@ -63,8 +63,12 @@ class CropEmbedder:
 
     @torch.no_grad()
     def _embed(self, crops: np.ndarray) -> Tensor:
-        images = self.normalise({"inputs": torch.from_numpy(crops).permute(0, 3, 1, 2)})["inputs"]
-        features = self.model(images.contiguous(memory_format=torch.channels_last))
+        # mmdet's preprocessor insists on samples.
+        data = {"inputs": torch.from_numpy(crops).permute(0, 3, 1, 2), "data_samples": [BaseDataElement()] * len(crops)}
+        images = self.normalise(data)["inputs"].contiguous(memory_format=torch.channels_last)
+        # A classifier's own output would be its logits.
+        pre_logits = getattr(getattr(self.model, "head", None), "pre_logits", None)
+        features = pre_logits(self.model.extract_feat(images)) if callable(pre_logits) else self.model(images)
         last = features if isinstance(features, Tensor) else features[-1]
         return last.flatten(2).mean(2) if last.ndim > 2 else last
 
@@ -76,7 +80,9 @@ class CropEmbedder:
         for camera, image, own in zip(cameras, images, boxes, strict=True):
             if len(own):
                 if image is None:
-                    raise ValueError(f"Appearance needs an image from camera {camera.name}, which has boxes")
+                    raise ValueError(
+                        f"Appearance needs an image from camera {camera.name}. Only `mvgeo infer` reads videos."
+                    )
                 crops.append(upright_crops(image, camera, np.asarray(own, np.float64), self.size))
         joined = np.concatenate(crops)
         parts = [self._embed(joined[start : start + _BATCH]) for start in range(0, len(joined), _BATCH)]

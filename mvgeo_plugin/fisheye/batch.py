@@ -24,6 +24,10 @@ def _joined(arrays: Sequence[np.ndarray], what: str) -> np.ndarray:
     return np.concatenate(filled) if filled else np.empty((0, 2))
 
 
+def centres_of(boxes: Any) -> np.ndarray:
+    return _joined([_rows(boxes, "boxes")], "boxes")[:, :2]
+
+
 @dataclass
 class Batch:
     """N boxes of F instants and K cameras, sorted by instant, camera and place.

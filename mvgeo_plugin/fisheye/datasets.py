@@ -1,5 +1,6 @@
 """Datasets whose samples are instants: all cameras' boxes at one moment."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -16,7 +17,7 @@ from ..geometry import Rig, load_cameras
 from ..image_files import IMAGE_SUFFIXES
 from .diagnosis import Agreement
 from .fitting import fit_prior, gather_evidence
-from .layouts import find_calibration, read_frida, read_labelled_views, read_room
+from .layouts import find_calibration, find_detections, find_images, read_files, read_frida, read_labelled_views
 from .matcher import GeometricMatcher
 from .structures import Instant, Recording
 
@@ -57,24 +58,24 @@ class InstantDataset(BaseDataset):
         path = self.root / self.calibration if self.calibration else find_calibration(self.root)
         return Rig(load_cameras(path, self.unit))
 
-    def _chosen(self, recording: Recording) -> Recording:
-        if self.people is None:
-            return recording
-        found = recording.detections
-        return replace(recording, detections=found.where(np.isin(found.person_ids, self.people)))
+    @cached_property
+    def recordings(self) -> list[Recording]:
+        chosen = []
+        for recording in self.read_recordings():
+            found = recording.detections
+            if self.people is not None:
+                recording = replace(recording, detections=found.where(np.isin(found.person_ids, self.people)))
+            chosen.append(recording.between(*self.frames))
+        if not (chosen := [recording for recording in chosen if len(recording.frames)]):
+            raise ValueError(f"{self.root} has no instant with frames={self.frames} and people={self.people}")
+        return chosen
 
     def load_data_list(self) -> list[dict[str, Any]]:
-        self.recordings = list(map(self._chosen, self.read_recordings()))
-        first, last = self.frames
-        samples = [
+        return [
             {"recording": number, "instant": index}
             for number, recording in enumerate(self.recordings)
-            for index, frame in enumerate(recording.frames.tolist())
-            if (first is None or frame >= first) and (last is None or frame <= last)
+            for index in range(len(recording.frames))
         ]
-        if not samples:
-            raise ValueError(f"{self.root} has no instant with frames={self.frames} and people={self.people}")
-        return samples
 
     def _image_file(self, source: Path | None, frame: int) -> Path | None:
         if source is None:
@@ -113,15 +114,25 @@ class RoomDataset(InstantDataset):
     """A room of your own, with a CSV of detections or a CEPDOF-style JSON file for each camera.
 
     Args:
+        detections, images: Their paths from `data_root` on, if they do not have the usual names.
         min_score: Boxes that have a lower score are left out.
     """
 
-    def __init__(self, data_root: str, min_score: float = 0, **common: Any) -> None:
-        self.min_score = min_score
+    def __init__(
+        self,
+        data_root: str,
+        detections: str | None = None,
+        images: str | None = None,
+        min_score: float = -math.inf,
+        **common: Any,
+    ) -> None:
+        self.detections, self.images, self.min_score = detections, images, min_score
         super().__init__(data_root, **common)
 
     def read_recordings(self) -> list[Recording]:
-        return [read_room(self.root, self.rig, self.min_score)]
+        detections = self.root / self.detections if self.detections else find_detections(self.root)
+        images = self.root / self.images if self.images else None if self.detections else find_images(self.root)
+        return [read_files(self.rig, detections, images, self.min_score)]
 
 
 class FRIDADataset(InstantDataset):

@@ -1,5 +1,6 @@
 """Detections as a CSV of all cameras, or as a JSON of rotated boxes for each. docs/fisheye.md has the formats."""
 
+import math
 import re
 from collections.abc import Collection
 from functools import partial
@@ -10,8 +11,8 @@ import numpy as np
 
 from ..files import naming, read_json
 from ..geometry import Rig
-from ..tables import FRAME_COLUMN, Rows, open_table, parse_frame
-from .structures import Detections
+from ..tables import FRAME_COLUMN, FrameNames, Rows, open_table, parse_frame
+from .structures import NAMED_IDS, Detections
 
 _LIMIT_MB = 1024
 _CENTRE = r"c_?{0}|{0}_?c|cent(?:re|er)[ _]?{0}|{0}[ _]?cent(?:re|er)"
@@ -33,6 +34,7 @@ _COLUMNS = {
     "score": r"score|conf(?:idence)?",
     "person_id": r"person(?:[ _-]?id)?",
 }
+_NOBODY = ("", "-", "?", "na", "n/a", "#n/a", "nan", "none", "null", "unknown")
 _DECIMAL = _COLUMNS.keys() - {"frame", "camera", "person_id"}
 
 
@@ -62,7 +64,7 @@ class _PersonIds(dict[str, int]):
     def __missing__(self, name: str) -> int:
         if found := re.fullmatch(r"(-?\d{1,15})(?:\.0+)?", name):
             return max(int(found[1]), -1)
-        return -1 if name.lower() in ("", "nan", "none", "null") else self.setdefault(name, 10**15 + len(self))
+        return -1 if name.lower() in _NOBODY else self.setdefault(name, NAMED_IDS + len(self))
 
 
 def _suffices(columns: Collection[str]) -> bool:
@@ -95,15 +97,16 @@ def _boxes(rows: Rows) -> np.ndarray:
     return boxes
 
 
-def read_detections_csv(path: Path, rig: Rig, min_score: float = 0) -> Detections:
+def read_detections_csv(path: Path, rig: Rig, min_score: float = -math.inf) -> Detections:
     """A box below `min_score` becomes a row of NaN, so that its frame still counts."""
-    parts, person_ids = [], _PersonIds()
+    parts, person_ids, names = [], _PersonIds(), FrameNames()
     with open_table(path, _COLUMNS, _suffices, _DECIMAL, "frame,camera,cx,cy", _LIMIT_MB) as blocks:
         for rows in blocks:
             frames, boxes = rows.converted("frame", parse_frame), _boxes(rows)
             cameras = rows.converted("camera", lambda name: camera_index(rig, name) if name else -1)
             if (nameless := (cameras < 0) & np.isfinite(boxes[:, 0])).any():
                 raise rows.fault(int(nameless.argmax()), "the box has no camera")
+            names.check(rows, frames, cameras)
             if "score" in rows.columns:
                 boxes[rows.numbers("score", False) < min_score] = np.nan
             has_ids = "person_id" in rows.columns
@@ -114,7 +117,9 @@ def read_detections_csv(path: Path, rig: Rig, min_score: float = 0) -> Detection
 
 def _frame_of(name: Any) -> int:
     """The last number in an image's name or id."""
-    numbers = re.findall(r"[0-9]+", re.sub(r"\.[a-zA-Z]\w*$|\.0$", "", str(name)))
+    if re.fullmatch(r"\d+\.\d+", str(name)):
+        return parse_frame(str(name))
+    numbers = re.findall(r"[0-9]+", re.sub(r"\.[a-zA-Z]\w*$", "", str(name)))
     if not numbers or len(numbers[-1].lstrip("0")) > 18:
         raise ValueError(f"the image {name!r} has no frame number of up to 18 digits in its name")
     return int(numbers[-1])
@@ -132,13 +137,13 @@ def _read_json(path: Path, rig: Rig, camera: int, min_score: float, person_ids: 
     if not all(isinstance(part, list) and all(isinstance(item, dict) for item in part) for part in (records, images)):
         raise ValueError(f"{path}: expected a list of boxes, or an object with `images` and `annotations`")
     assert records is not None
-    frames, size = {}, rig[camera].image_size
+    frames, names, size = {}, FrameNames(), rig[camera].image_size
     for index, image in enumerate(images, 1):
         with naming(f"{path}, image {index}"):
             _require_size(image, size)
-            frames[str(image.get("id"))] = _frame_of(image.get("file_name", image.get("id")))
-    if len(set(frames.values())) < len(frames):
-        raise ValueError(f"{path}: two images have one frame number, the last in their names. A file holds one camera.")
+            name = str(image.get("file_name", image.get("id")))
+            frames[str(image.get("id"))] = _frame_of(name)
+            names.add(name, _frame_of(name))
     empty, rows = list(frames.values()), []
     for index, record in enumerate(records, 1):
         try:
@@ -147,7 +152,10 @@ def _read_json(path: Path, rig: Rig, camera: int, min_score: float, person_ids: 
                 raise ValueError(f"bbox must be [cx, cy, width, height, degrees], got {record['bbox']}")
             _require_size(record, size)
             if name not in frames:
+                if images:
+                    raise ValueError(f"image_id {name!r} is not among the `images`")
                 frames[name] = _frame_of(name)
+                names.add(name.lstrip("0"), frames[name])
             kept = float(record.get("score", min_score)) >= min_score
             rows.append((frames[name], box if kept else [np.nan] * 5, person_ids[str(record.get("person_id", ""))]))
         except (KeyError, TypeError, ValueError) as error:
@@ -158,7 +166,7 @@ def _read_json(path: Path, rig: Rig, camera: int, min_score: float, person_ids: 
     return Detections(column(numbers), np.full(len(rows), camera), np.reshape(boxes, (-1, 5)), column(ids))
 
 
-def read_rotated_boxes(files: Collection[tuple[str, Path]], rig: Rig, min_score: float = 0) -> Detections:
+def read_rotated_boxes(files: Collection[tuple[str, Path]], rig: Rig, min_score: float = -math.inf) -> Detections:
     """The JSON files of some cameras, with their names: CEPDOF's COCO-like form, or a flat list as in FRIDA."""
     person_ids, paths = _PersonIds(), dict[int, Path]()
     for name, path in files:

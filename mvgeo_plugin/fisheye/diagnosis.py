@@ -41,6 +41,12 @@ class Agreement:
             boxes, company = self.boxes[index], self.with_company[index]
             if boxes >= _LEAST_BOXES and self.unplaced[index] > boxes / 5:
                 found.append(f"{self.unplaced[index]} of the {boxes} boxes of {name} lie beyond its horizon.")
+            elif not boxes and self.boxes.sum() >= _LEAST_BOXES:
+                found.append(f"{name} has no box. Unless nobody passed it, its detections are missing.")
+            elif boxes >= _LEAST_BOXES and company < boxes / 10 and self.boxes.sum() - boxes >= _LEAST_BOXES:
+                found.append(
+                    f"{name} rarely has boxes when another camera has. Do equal frame numbers mean one moment?"
+                )
             elif company >= _LEAST_BOXES and self.partnered[index] < company / 2:
                 found.append(
                     f"Only {self.partnered[index]} of the {boxes} boxes of {name} have a partner. Unless it sees other "

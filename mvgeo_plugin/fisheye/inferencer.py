@@ -10,13 +10,12 @@ from typing import Any
 
 from mmengine.config import Config
 from mmengine.logging import print_log
+from mmengine.registry import DATASETS
 
 from ..engine.inferencer import SafeInferencer
 from ..files import PathLike
-from ..geometry import Rig, load_cameras
 from ..recordings import read_in_step
 from .diagnosis import Agreement
-from .layouts import find_calibration, read_files, read_room
 from .results import write_results
 from .structures import Instant, Recording
 
@@ -39,18 +38,18 @@ def _with_images(recording: Recording, wanted: Collection[int]) -> Iterator[Inst
 class RoomInferencer(SafeInferencer):
     """Needs no weights. A checkpoint, if there is one, brings a fitted prior."""
 
-    def read(self, inputs: PathLike | Sequence[PathLike]) -> Recording:
-        paths = [Path(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
-        options = self.cfg.test_dataloader.dataset
-        if not paths and options.type == "RoomDataset":
-            paths = [Path(options.data_root)]
-        if not (len(paths) in (2, 3) or (len(paths) == 1 and paths[0].is_dir())):
+    def read(self, inputs: PathLike | Sequence[PathLike]) -> list[Recording]:
+        paths = [os.fspath(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
+        options = {**self.cfg.test_dataloader.dataset, "lazy_init": True}
+        if len(paths) > 3 or (len(paths) == 1 and not Path(paths[0]).is_dir()):
             raise ValueError("Name a room's folder; or its calibration, its detections and any folder of its images.")
-        unit, min_score = options.get("unit", "m"), options.get("min_score", 0)
-        if len(paths) > 1:
-            return read_files(Rig(load_cameras(paths[0], unit)), paths[1], [*paths, None][2], min_score)
-        calibration = paths[0] / options.calibration if options.get("calibration") else find_calibration(paths[0])
-        return read_room(paths[0], Rig(load_cameras(calibration, unit)), min_score)
+        if len(paths) == 1:
+            options["data_root"] = paths[0]
+        elif paths:
+            options.pop("segments", None)
+            options |= zip(("calibration", "detections", "images"), paths, strict=False)
+            options |= {"type": "RoomDataset", "data_root": "."}
+        return DATASETS.build(options).recordings
 
     def __call__(
         self,
@@ -62,12 +61,19 @@ class RoomInferencer(SafeInferencer):
         """Gives `predictions`: each `frame` with its `count`, each camera's `identities`, and the people's `positions`.
 
         Args:
-            inputs: A room's folder; or its calibration, its detections, and optionally the folder of its images.
+            inputs: A folder laid out as the config's dataset; or a calibration, detections, and any images' folder.
             out_dir: Where to write the tables, `counts.png` and `pictures/`.
             picture_interval: Draw one instant in so many; 0 draws none. By default, at most 100 pictures.
             keep_predictions: Whether to return them.
         """
-        recording, predictions = self.read(inputs), list[dict[str, Any]]()
+        recordings, predictions = self.read(inputs), []
+        for recording in recordings:
+            folder = Path(out_dir, recording.prefix.rstrip("_") if len(recordings) > 1 else "") if out_dir else None
+            for block in self._run(recording, folder, picture_interval):
+                predictions += [self.postprocess(instant) for instant in block if keep_predictions]
+        return {"predictions": predictions}
+
+    def _run(self, recording: Recording, out_dir: Path | None, picture_interval: int | None) -> Iterator[list[Instant]]:
         names, frames = [camera.name for camera in recording.rig], recording.frames
         agreement = Agreement(names)
         embedded = set(frames.tolist()) if self.model.rules.needs_features else set()
@@ -75,13 +81,13 @@ class RoomInferencer(SafeInferencer):
         instants = (replace(instant, images=()) for instant, _ in self.progress(matched, len(frames), 0))
         interval = -(-len(frames) // 100) if picture_interval is None else picture_interval
         drawn = dict.fromkeys(frames[::interval].tolist()) if out_dir and interval > 0 else {}
-        with write_results(Path(out_dir), names) if out_dir else nullcontext() as write:
+        with write_results(out_dir, names) if out_dir else nullcontext() as write:
             while block := list(islice(instants, _BLOCK)):
                 agreement.add(block)
                 drawn |= {instant.frame: instant.match for instant in block if instant.frame in drawn}
-                predictions += map(self.postprocess, block if keep_predictions else ())
                 if write:
                     write(block)
+                yield block
         for instant in _with_images(recording, drawn) if out_dir and drawn else ():
             if instant.frame in drawn:
                 instant.match = drawn[instant.frame]
@@ -89,7 +95,6 @@ class RoomInferencer(SafeInferencer):
         print_log(agreement.summary(), "current")
         for fault in agreement.faults():
             print_log(fault, "current", level=30)
-        return {"predictions": predictions}
 
     def postprocess(self, instant: Instant) -> dict[str, Any]:
         assert instant.match is not None

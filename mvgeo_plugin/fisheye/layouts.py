@@ -1,5 +1,6 @@
 """The folders in which recordings lie: a room of one's own, FRIDA's, and Wildtrack's."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -47,7 +48,7 @@ def find_sources(folder: Path | None, rig: Rig) -> list[Path | None]:
     return sources
 
 
-def read_files(rig: Rig, detections: Path, images: Path | None = None, min_score: float = 0) -> Recording:
+def read_files(rig: Rig, detections: Path, images: Path | None = None, min_score: float = -math.inf) -> Recording:
     """`detections` is a CSV, or a folder with a JSON file for each camera."""
     if detections.is_dir():
         files = [(path.stem, path) for path in list_files(detections, (".json",))]
@@ -55,13 +56,16 @@ def read_files(rig: Rig, detections: Path, images: Path | None = None, min_score
     else:
         found = read_detections_csv(detections, rig, min_score)
     if not len(found.frames):
-        raise ValueError(f"{detections} holds no frame")
+        raise ValueError(f"{detections} holds no frame. A folder needs a <camera>.json for each camera.")
     return Recording(detections, rig, found, find_sources(images, rig))
 
 
-def read_room(root: Path, rig: Rig, min_score: float = 0) -> Recording:
-    detections = _needed(root, "detections.csv", "detections", "annotations")
-    return read_files(rig, detections, _entry(root, "images", "videos"), min_score)
+def find_detections(root: Path) -> Path:
+    return _needed(root, "detections.csv", "detections", "annotations")
+
+
+def find_images(root: Path) -> Path | None:
+    return _entry(root, "images", "videos")
 
 
 def read_frida(root: Path, rig: Rig, segments: Sequence[int] | None = None) -> list[Recording]:

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from ..geometry import Camera
+from .batch import centres_of
 
 
 def require_above_centres(cameras: Sequence[Camera], tallest: float) -> None:
@@ -53,10 +54,10 @@ def project_along(target: Camera, origins: np.ndarray, slopes: np.ndarray, heigh
 
 
 def map_between(source: Camera, target: Camera, centres: Any, heights: Any = 1.70) -> np.ndarray:
-    """Box centres (N, 2) in one camera to the other's, (N, H, 2), for people of H heights in metres.
+    """Boxes (N, 2 or more) in one camera to their centres in the other, (N, H, 2), for people of H heights in metres.
 
     A centre beyond the horizon, or a point that the target's lens cannot see, gives NaN.
     """
-    pixels, tried = np.array(centres, np.float64).reshape(-1, 2), np.array(heights, np.float64).reshape(-1)
+    pixels, tried = centres_of(centres), np.array(heights, np.float64).reshape(-1)
     require_above_centres([source], tried.max())
     return project_along(target, *sight_lines([source], np.zeros(len(pixels), int), pixels), tried)

@@ -1,7 +1,7 @@
 """A recording's detections, and one instant of them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +11,9 @@ from ..geometry import Rig
 from ..image_files import read_image
 from .batch import MAX_BOXES
 from .matching import Match
+
+# People who have a name, not a number, get ids from this one up.
+NAMED_IDS = 10**15
 
 
 class Detections(NamedTuple):
@@ -104,7 +107,11 @@ class Recording:
         order = np.lexsort([found.person_ids, slots])
         ids = found.person_ids[order]
         if (twice := (np.diff(slots) == 0) & (np.diff(ids) == 0) & (ids[1:] >= 0)).any():
-            raise fault(order[twice.argmax()], f"person {ids[twice.argmax()]} has two boxes")
+            person, places = ids[twice.argmax()], found.boxes[order[twice.argmax() :][:2], :2].tolist()
+            raise fault(
+                order[twice.argmax()],
+                f"{f'person {person}' if person < NAMED_IDS else 'a person'} has two boxes, at {places}",
+            )
         if len(found.boxes) > 4 and found.boxes[:, :4].max() <= 1:
             raise ValueError(f"{self.origin}: no value of a box is above 1. Give them in pixels, not as shares.")
         for index, camera in enumerate(self.rig):
@@ -116,6 +123,15 @@ class Recording:
                     place = boxes[outside.argmax(), :2].tolist()
                     cause = f"a box at {place} lies outside the {camera.image_size} pixels of the calibration"
                     raise fault(own[outside.argmax()], cause)
+
+    def between(self, first: int | None, last: int | None) -> "Recording":
+        """Only the frames from the first to the last. None leaves an end open."""
+        kept = self.frames[(self.frames >= (first or 0)) & (last is None or self.frames <= last)]
+        if len(kept) == len(self.frames):
+            return self
+        marks = Detections(kept, np.zeros_like(kept), np.full((len(kept), 5), np.nan), np.full_like(kept, -1))
+        found = self.detections.where(np.isin(self.detections.frames, kept))
+        return replace(self, detections=Detections.join([found, marks]))
 
     def instant(self, index: int) -> Instant:
         cameras, frame = len(self.rig), int(self.frames[index])

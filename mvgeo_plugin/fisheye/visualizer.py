@@ -12,7 +12,7 @@ from .crops import box_corners
 from .likelihood import footprints
 from .mapping import sight_lines
 from .options import Prior
-from .structures import Instant
+from .structures import NAMED_IDS, Instant
 
 _UNKNOWN = (170, 170, 170)
 
@@ -85,8 +85,7 @@ class RoomVisualizer(PictureVisualizer):
             people, count = sample.match.identities, sample.match.count
             plan = self._plan(sample, sample.match.positions, np.arange(count), f"{count} people")
         else:
-            # Names of people are stored as huge numbers.
-            people = [np.where(ids < 0, -1, ids % 10**6) for ids in sample.person_ids]
+            people = [np.where(ids < 0, -1, ids % NAMED_IDS) for ids in sample.person_ids]
             cameras = np.repeat(np.arange(len(people)), [len(ids) for ids in people])
             prints = footprints(*sight_lines(sample.rig, cameras, np.concatenate(sample.boxes)[:, :2]), Prior())
             plan = self._plan(sample, prints[:, :2], np.concatenate(people), "each box, for a person of 1.70 m")

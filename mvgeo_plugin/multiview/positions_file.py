@@ -10,7 +10,7 @@ import numpy as np
 
 from ..files import PathLike, naming, read_json
 from ..geometry.calibration import metres_per
-from ..tables import FRAME_COLUMN, Rows, open_table, parse_frame, write_table
+from ..tables import FRAME_COLUMN, FrameNames, Rows, open_table, parse_frame, write_table
 from .scene import People
 
 _LIMIT_MB = 256
@@ -44,13 +44,15 @@ def _json_rows(document: Any) -> Rows:
 
 def _people(blocks: Iterable[Rows], unit: str) -> dict[int, People]:
     frames: dict[int, list[list[float]]] = {}
+    names = FrameNames()
     for rows in blocks:
         present = rows.filled("x", "y")
         named = (re.findall(f"{axis}{_UNIT}", rows.header.get(axis, axis))[0] for axis in "xy")
         scale = [metres_per(name or unit) for name in named]
-        numbers = rows.converted("frame", parse_frame).tolist()
+        numbers = rows.converted("frame", parse_frame)
+        names.check(rows, numbers, np.zeros_like(numbers))
         positions = np.stack([rows.numbers(axis, present) for axis in "xy"], -1) * scale
-        for frame, position, someone in zip(numbers, positions.tolist(), present, strict=True):
+        for frame, position, someone in zip(numbers.tolist(), positions.tolist(), present, strict=True):
             frames.setdefault(frame, []).extend([position] if someone else [])
     return {frame: People(np.array(people).reshape(-1, 2)) for frame, people in sorted(frames.items())}
 

@@ -14,7 +14,7 @@ EXPECTED = {3: [[[100.5, 200, 20, 50, 0]], [[7, 8.25, 4, 6, 0]]], 9: [[], []]}
 CSV = {
     "clean": "frame,camera,cx,cy,w,h\n3,Camera_1,100.5,200,20,50\n3,Camera_2,7,8.25,4,6\n9,,,,,\n",
     "windows": '\ufeff"Frame","Cam","CX","CY","Width","Height"\r\n'
-    '\r\n9\r\n3,C2, 7 ,8.25,4,6\r\n3.0,CAMERA_1,100.5,200,20,50',
+    "\r\n9\r\n3,C2, 7 ,8.25,4,6\r\n3.0,CAMERA_1,100.5,200,20,50",
     "european": "sep=;\nframe;camera;x_center;y_center;w;h;angle\n3;1;100,5;200;20;50;\n3;2;7;8,25;4;6;0\n9;1;;;;;\n",
     "corners": "camera\tframe\tx1\ty1\tx2\ty2\n1\ta_3.jpg\t90.5\t175\t110.5\t225\n2\t003\t5\t5.25\t9\t11.25\n\t9\n",
     "mot": "frame,camera,bb_left,bb_top,bb_width,bb_height,conf\n"
@@ -52,6 +52,7 @@ def test_a_decimal_comma_holds_through_a_long_file(tmp_path):
     ("text", "cause"),
     [
         ("3,1,5,5", "no header"),
+        ("frame,camera,x,y\n10-07-00.jpg,1,5,5\n10-08-00.jpg,1,5,5", "line 3: .* are both frame 0"),
         ("frame,camera,x,y\n", "holds no frame"),
         ("frame,camera,x,y,w,h\n3,1,5,5,2,2", "centre or its corner"),
         ("frame,camera,left,top\n3,1,5,5", "need right and bottom"),
@@ -79,7 +80,10 @@ def test_a_bad_csv_is_named(text, cause, tmp_path):
         ([dict(bbox=[1, 2, 3, 4, 5])], "box 1: no 'image_id'"),
         ([dict(image_id="lunch", bbox=[1, 2, 3, 4, 5])], "no frame number"),
         ([dict(image_id=1, bbox=[1, 2, 3, 4, 5], width=1024, height=1024)], "calibrated for"),
-        (dict(annotations=[], images=[dict(id="a_1"), dict(id="b_1")]), "two images have one frame number"),
+        (dict(annotations=[], images=[dict(id="a_1"), dict(id="b_1")]), "'a_1' and 'b_1' are both frame 1"),
+        ([dict(image_id=f"f{n}_cam2", bbox=[1, 2, 3, 4, 5]) for n in (1, 2)], "box 2: .* are both frame 2"),
+        ([dict(image_id=1714557600.5, bbox=[1, 2, 3, 4, 5])], "whole number"),
+        (dict(annotations=[dict(image_id=2, bbox=[1, 2, 3, 4, 5])], images=[dict(id=1)]), "not among the `images`"),
     ],
 )
 def test_a_bad_json_is_named(content, cause, tmp_path):

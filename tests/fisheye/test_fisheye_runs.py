@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 import torch
 from helpers import REPOSITORY, free_port, load_config, mvgeo, run, scores_in
+from mmengine.config import Config
 from mmengine.registry import MODELS, DefaultScope
 
 from mvgeo_plugin import config_path
 from mvgeo_plugin.fisheye import GeometricMatcher, matching_scores
-from mvgeo_plugin.fisheye.datasets import FRIDADataset
+from mvgeo_plugin.fisheye.appearance import CropEmbedder
+from mvgeo_plugin.fisheye.datasets import FRIDADataset, RoomDataset
 from mvgeo_plugin.fisheye.inferencer import RoomInferencer
 from mvgeo_plugin.geometry import load_cameras, save_cameras
 
@@ -159,3 +161,37 @@ def test_terraces_boxes_need_their_height_fitted(real_data, tmp_path):
     assert torch.load(tmp_path / "epoch_1.pth")["state_dict"]["person_height"].item() == pytest.approx(2, abs=0.1)
     mvgeo("test", config, tmp_path / "epoch_1.pth", *data, tmp_path / "test")
     assert scores_in(tmp_path / "test")["match/QMS"] > 96
+
+
+def test_infer_keeps_negative_scores_obeys_frames_and_notices_clocks_apart(room):
+    rows = (f"{frame + 100 * camera},{camera},{300 + frame},300,-1" for frame in range(25) for camera in (1, 2))
+    (room / "detections.csv").write_text("\n".join(["frame,camera,x,y,conf", *rows]))
+    assert [found["count"] for found in RoomInferencer(ROOM)(room)["predictions"]] == [1] * 50
+    faults = RoomDataset(str(room)).diagnose()
+    assert "Camera_1 rarely has boxes when another" in faults[0] and "Camera_3 has no box" in faults[2]
+    config = load_config(ROOM)
+    config.test_dataloader.dataset.frames = (101, 102)
+    assert [found["frame"] for found in RoomInferencer(config)(room)["predictions"]] == [101, 102]
+
+
+def test_infer_gives_each_segment_a_folder(classroom, tmp_path):
+    RoomInferencer("fisheye/frida.py")(classroom, tmp_path, picture_interval=0)
+    assert [len(table(tmp_path / f"Segment_{number}/counts.csv")) for number in (1, 2)] == [5, 7]
+
+
+@pytest.mark.parametrize(
+    ("stock", "size", "channels"),
+    [
+        ("mmdet::reid/reid_r50_8xb32-6e_mot17train80_test-mot17val20.py", (128, 256), 128),
+        ("mmpretrain::arcface/resnet50-arcface_8xb32_inshop.py", (448, 448), 2048),
+        ("mmpretrain::resnet/resnet18_8xb32_in1k.py", (224, 224), 512),
+    ],
+)
+def test_stock_models_serve_as_appearance(stock, size, channels, classroom, tmp_path):
+    (tmp_path / "stock.py").write_text(f"_base_ = [{stock!r}]")
+    with DefaultScope.overwrite_default_scope(stock.partition(":")[0]):
+        torch.save(MODELS.build(Config.fromfile(tmp_path / "stock.py").model).state_dict(), tmp_path / "stock.pth")
+    embedder = CropEmbedder(str(tmp_path / "stock.py"), checkpoint=str(tmp_path / "stock.pth"))
+    instant = FRIDADataset(str(classroom))[0]["data_samples"]
+    (features,) = embedder(instant.rig[:1], instant.load_images()[:1], [instant.boxes[0][:1]])
+    assert embedder.size == size and features.shape == (1, channels)

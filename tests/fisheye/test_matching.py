@@ -64,6 +64,7 @@ def test_a_centre_maps_to_where_the_other_camera_sees_that_person(random):
     mapped = map_between(RIG[1], RIG[2], pixels[1], [1.6, 1.9])
     np.testing.assert_allclose(mapped[:, 0], pixels[2], atol=1e-6)
     assert np.linalg.norm(mapped[:, 1] - pixels[2], axis=1).min() > 1
+    assert map_between(RIG[1], RIG[2], np.pad(pixels[1], ((0, 0), (0, 2)))).shape == (30, 1, 2)
     assert np.isnan(map_between(RIG[0], RIG[1], [[2040, 1023]])).all()
 
 
