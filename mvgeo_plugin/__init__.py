@@ -7,6 +7,15 @@ with `weights_only` on. It imports no toolbox.
 from importlib import import_module
 from types import ModuleType
 
+try:
+    import cv2  # noqa: F401
+except ImportError as error:
+    # Said here, since `mvgeo doctor` could not start either.
+    raise ImportError(
+        f"OpenCV cannot be imported: {error}. Without libGL, run `apt-get install libgl1 libglib2.0-0`, or "
+        "`pip install --force-reinstall --no-deps opencv-python-headless`; for NumPy 1, add `<4.12`."
+    ) from error
+
 from .engine.checkpoints import allow_mmengine_checkpoints
 from .paths import config_path
 from .registry import register_components

@@ -1,5 +1,7 @@
 """Where the shipped configs lie."""
 
+import os
+from difflib import get_close_matches
 from pathlib import Path
 
 from .files import PathLike
@@ -9,18 +11,23 @@ _INSTALLED = _PACKAGE / ".mim" / "configs"
 CONFIGS = _INSTALLED if _INSTALLED.is_dir() else _PACKAGE.parent / "configs"
 
 
+def shipped_configs() -> list[str]:
+    return sorted(file.relative_to(CONFIGS).as_posix() for file in CONFIGS.glob("[!_]*/**/*.py"))
+
+
 def config_path(name: str) -> str:
-    """The absolute path of a shipped config, such as `'mvot/demo.py'`."""
-    path = CONFIGS / name
-    if not path.is_file():
-        known = sorted(str(file.relative_to(CONFIGS)) for file in CONFIGS.glob("[!_]*/*.py"))
-        raise FileNotFoundError(f"No config {name!r}. The shipped ones are: {', '.join(known)}")
-    return str(path)
+    """The absolute path of a shipped config: `'mvot/demo.py'`, or as much of that name's end as is unique."""
+    wanted = f"{name.removeprefix('configs/').removesuffix('.py')}.py"
+    if (CONFIGS / wanted).is_file():
+        return str(CONFIGS / wanted)
+    known = shipped_configs()
+    if len(found := [config for config in known if config.endswith(f"/{wanted}")]) == 1:
+        return str(CONFIGS / found[0])
+    close = found or get_close_matches(wanted, known)
+    hint = f"Did you mean {' or '.join(close)}?" if close else "`mvgeo config` lists the shipped ones."
+    raise FileNotFoundError(f"No config file {name}. {hint}")
 
 
 def find_config(name: PathLike) -> Path:
     """A config file, by its path or by the name of a shipped one."""
-    for path in (Path(name), CONFIGS / name):
-        if path.is_file():
-            return path
-    raise FileNotFoundError(f"No config file {name}")
+    return Path(name if Path(name).is_file() else config_path(os.fspath(name)))

@@ -6,7 +6,6 @@ factory that imports the component's module on first use.
 
 from collections.abc import Callable
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 from mmengine.registry import (
@@ -22,6 +21,8 @@ from mmengine.registry import (
     Registry,
 )
 from mmengine.utils import ManagerMixin
+
+from .environment import TOOLBOX_OF_FAMILY, TOOLBOXES, require_toolbox
 
 COMPONENTS: dict[Registry, dict[str, tuple[str, ...]]] = {
     MODELS: {
@@ -110,24 +111,12 @@ COMPONENTS: dict[Registry, dict[str, tuple[str, ...]]] = {
     },
 }
 
-_TOOLBOXES = ("mmdet", "mmdet3d", "mmpretrain")
-_TOOLBOX_OF_FAMILY = {"lidar": "mmdet3d", "reid": "mmpretrain", "viewpoint": "mmdet"}
-
-
-def _require_toolbox(toolbox: str, component: str) -> None:
-    missing = [name for name in ("mmcv", toolbox) if find_spec(name) is None]
-    if missing:
-        raise ModuleNotFoundError(
-            f"{component} needs {' and '.join(missing)}. In mvgeo_plugin's checkout, run "
-            f"`tools/setup_env.sh full`; elsewhere, `mim install mmcv==2.1.0 {toolbox}`."
-        )
-
 
 def build_model(config: dict[str, Any]) -> Any:
     """Builds a module from a config, whose type may carry a toolbox's prefix, as in `mmdet.ResNet`."""
     toolbox = str(config.get("type")).partition(".")[0]
-    if toolbox in _TOOLBOXES:
-        _require_toolbox(toolbox, config["type"])
+    if toolbox in TOOLBOXES:
+        require_toolbox(toolbox, config["type"])
         # The scope also finds the bare names that the toolbox's module builds inside itself.
         config = {"_scope_": toolbox, **config}
     return MODELS.build(config)
@@ -135,8 +124,8 @@ def build_model(config: dict[str, Any]) -> Any:
 
 def _factory(module: str, name: str) -> Callable[..., Any]:
     def build(*args: Any, **kwargs: Any) -> Any:
-        if toolbox := _TOOLBOX_OF_FAMILY.get(module.partition(".")[0]):
-            _require_toolbox(toolbox, name)
+        if toolbox := TOOLBOX_OF_FAMILY.get(module.partition(".")[0]):
+            require_toolbox(toolbox, name)
         component = getattr(import_module(f"{__package__}.{module}"), name)
         return (component.get_instance if issubclass(component, ManagerMixin) else component)(*args, **kwargs)
 

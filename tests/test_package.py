@@ -12,7 +12,7 @@ from mmengine.dataset import Compose
 from mmengine.registry import DATASETS, MODELS, DefaultScope, init_default_scope
 
 import mvgeo_plugin
-from mvgeo_plugin import registry
+from mvgeo_plugin import environment, registry
 from mvgeo_plugin.paths import CONFIGS
 
 TOOLBOXES = ("mmdet", "mmdet3d", "mmpretrain")
@@ -76,7 +76,7 @@ def test_no_toolbox_hides_our_names(toolbox):
 
 
 def test_a_missing_toolbox_names_the_command(monkeypatch):
-    monkeypatch.setattr(registry, "find_spec", lambda name: None)
+    monkeypatch.setattr(environment, "find_spec", lambda name: None)
     with pytest.raises(ModuleNotFoundError, match=r"mmdet\.ResNet needs mmcv and mmdet.*setup_env\.sh full"):
         registry.build_model(dict(type="mmdet.ResNet", depth=18))
 

@@ -4,7 +4,7 @@
 set -euo pipefail
 
 python=${1:?usage: build_mmcv.sh PYTHON}
-version=$(sed -n 's/^mmcv==//p' "$(dirname "$0")/../requirements/constraints.txt")
+version=2.1.0  # The last that mmdet and mmdet3d accept.
 target=$("$python" - <<'EOF'
 import platform, sys, torch
 from torch.utils.cpp_extension import CUDA_HOME

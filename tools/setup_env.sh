@@ -16,10 +16,8 @@ stamp=.venv/.ready-$level
 # The editable install records the checkout's path, so a moved checkout is set up again.
 wanted=$({ pwd -P; cat requirements/*.txt pyproject.toml tools/setup_env.sh; } | sha256sum)
 
-mkdir -p .venv
-exec 9>.venv/.lock
-flock 9
-if [[ -f $stamp && $(<"$stamp") == "$wanted" ]]; then exit 0; fi
+ready() { [[ -f $stamp && $(<"$stamp") == "$wanted" ]]; }
+if ready; then exit 0; fi
 
 if [[ $level == full ]] && ! command -v "${CXX:-g++}" >/dev/null; then
   fail "mmcv's operators need a C++ compiler. Install g++ (apt-get install g++)."
@@ -35,8 +33,24 @@ find_python() {
   fail "the pinned versions need Python 3.11 or 3.12. Name one with PYTHON=/path/to/python."
 }
 
+interpreter=$python
+$python -m pip --version >/dev/null 2>&1 || interpreter=$(find_python)
+
+headers='import os, sys, sysconfig; sys.exit(not os.path.isfile(sysconfig.get_path("include") + "/Python.h"))'
+if [[ $level == full ]] && ! "$interpreter" -c "$headers"; then
+  fail "mmcv's operators need Python's headers. Install them (apt-get install python3-dev)."
+fi
+if ! "$interpreter" -c 'import ctypes; ctypes.CDLL("libGL.so.1")' 2>/dev/null; then
+  echo "setup_env: libGL is missing, so OpenCV's headless build will be used. For windows, stop here and" \
+    "install it (apt-get install libgl1 libglib2.0-0)." >&2
+fi
+
+mkdir -p .venv
+exec 9>.venv/.lock
+flock 9
+if ready; then exit 0; fi
+
 if ! $python -m pip --version >/dev/null 2>&1; then
-  interpreter=$(find_python)
   "$interpreter" -m venv .venv || fail "cannot create .venv. On Debian or Ubuntu, install python3-venv."
 fi
 

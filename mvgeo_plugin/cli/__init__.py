@@ -6,9 +6,10 @@ import sys
 from collections.abc import Sequence
 
 from .. import __version__
+from ..engine.checkpoints import restrict_checkpoints
 from ..engine.distributed import stop_ranks
 from ..engine.pickles import restrict_pickles
-from . import browse, calibrate, demo, infer, occupancy, refine, sweep, test, train
+from . import browse, calibrate, config, demo, doctor, infer, occupancy, refine, sweep, test, train
 
 _COMMANDS = {
     "train": train,
@@ -20,6 +21,8 @@ _COMMANDS = {
     "refine": refine,
     "calibrate": calibrate,
     "demo": demo,
+    "config": config,
+    "doctor": doctor,
 }
 
 
@@ -48,9 +51,7 @@ def _explain(error: Exception) -> str | None:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     name, args = _parse(sys.argv[1:] if arguments is None else arguments)
-    # MMEngine loads checkpoints from URLs with an unrestricted unpickler unless this is set.
-    os.environ.pop("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD", None)
-    os.environ["TORCH_FORCE_WEIGHTS_ONLY_LOAD"] = "1"
+    restrict_checkpoints()
     restrict_pickles()
     try:
         _COMMANDS[name].run(args)

@@ -9,6 +9,7 @@ from mmengine.config import Config
 from ..paths import CONFIGS
 from .options import build_runner, move_data_root
 from .test import turn_on_drawing
+from .train import resume_from
 
 # hcs/demo.py is called hcs, and hcs/cvcnet_demo.py cvcnet.
 _DEMOS = {path.stem.rpartition("_")[0] or path.parent.name: path for path in CONFIGS.glob("*/*demo.py")}
@@ -17,6 +18,7 @@ _DEMOS = {path.stem.rpartition("_")[0] or path.parent.name: path for path in CON
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("method", choices=sorted(_DEMOS))
     parser.add_argument("--work-dir", help="where everything goes (default: work_dirs/<method>_demo)")
+    parser.add_argument("--resume", action="store_true", help="continue a run that was interrupted")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -25,6 +27,8 @@ def run(args: argparse.Namespace) -> None:
     config.work_dir = str(work_dir)
     move_data_root(config, str(work_dir / "data"))
     turn_on_drawing(config, str(work_dir / "pictures"))
+    if args.resume:
+        resume_from(config, "auto")
 
     runner = build_runner(config)
     runner.train()

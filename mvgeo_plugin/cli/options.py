@@ -15,9 +15,9 @@ from ..paths import find_config
 _DATA_SECTIONS = ("train_dataloader", "val_dataloader", "test_dataloader", "val_evaluator", "test_evaluator")
 
 
-def add_config_arguments(parser: argparse.ArgumentParser, also: str = "") -> None:
+def add_config_arguments(parser: argparse.ArgumentParser, also: str = "", optional: bool = False) -> None:
     kinds = "a config file, or the name of a shipped one, such as mvot/demo.py"
-    parser.add_argument("config", help=f"{kinds}; or {also}" if also else kinds)
+    parser.add_argument("config", nargs="?" if optional else None, help=f"{kinds}; or {also}" if also else kinds)
     parser.add_argument("--data-root", help="the dataset's folder, in place of the config's")
     parser.add_argument(
         "--cfg-options", nargs="+", action=DictAction, metavar="KEY=VALUE", help="override config entries"

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from mmengine.config import Config
 from mmengine.device import get_device
 
 from ..engine.checkpoints import latest_checkpoint
@@ -22,6 +23,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--auto-scale-lr", action="store_true", help="scale the learning rate with the batch")
 
 
+def resume_from(config: Config, named: str) -> None:
+    checkpoint = latest_checkpoint(Path(config.work_dir)) if named == "auto" else named
+    # With nothing to resume, the config's own `load_from` still holds.
+    if checkpoint:
+        config.resume, config.load_from = True, str(checkpoint)
+    else:
+        print(f"No checkpoint in {config.work_dir} to resume from: starting afresh.")
+
+
 def run(args: argparse.Namespace) -> None:
     config = load_runner_config(args)
     if args.amp:
@@ -34,10 +44,5 @@ def run(args: argparse.Namespace) -> None:
             raise ValueError("--auto-scale-lr needs `auto_scale_lr = dict(base_batch_size=N)` in the config.")
         config.auto_scale_lr.enable = True
     if args.resume:
-        checkpoint = latest_checkpoint(Path(config.work_dir)) if args.resume == "auto" else args.resume
-        # With nothing to resume, the config's own `load_from` still holds.
-        if checkpoint:
-            config.resume, config.load_from = True, str(checkpoint)
-        else:
-            print(f"No checkpoint in {config.work_dir} to resume from: starting afresh.")
+        resume_from(config, args.resume)
     build_runner(config).train()

@@ -1,11 +1,14 @@
 """Loading MMEngine's checkpoints without running code from them."""
 
+import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from pickle import UnpicklingError
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, ClassVar
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -14,17 +17,8 @@ from mmengine.logging import HistoryBuffer
 from mmengine.optim.scheduler import OneCycleParamScheduler
 
 from ..files import PathLike
+from .pickles import PLAIN_DATA, PlainUnpickler
 
-# Under both names, so that files cross between NumPy 1 and 2.
-NUMPY_HELPERS = {
-    f"numpy.{core}.{name}": helper
-    for core in ("core", "_core")
-    for name, helper in {
-        "multiarray._reconstruct": np.empty(0).__reduce__()[0],
-        "multiarray.scalar": np.float64().__reduce__()[0],
-        "numeric._frombuffer": np.empty(1).__reduce_ex__(5)[0],
-    }.items()
-}
 # MMEngine pickles these methods, and pickle stores a method as a call of getattr.
 _PICKLED_METHODS = {
     HistoryBuffer: ("min", "max", "current", "mean"),
@@ -39,19 +33,51 @@ def _pickled_method(owner: Any, name: str) -> Callable[..., Any]:
     return getattr(owner, name)
 
 
+_BESIDE_WEIGHTS = {
+    **{name: value for name, value in PLAIN_DATA.items() if name.startswith("numpy.")},
+    **{f"{kind.__module__}.{kind.__name__}": kind for kind in (*_PICKLED_METHODS, ConfigDict, bytes)},
+    "builtins.getattr": _pickled_method,
+}
+# Before 2.6, `weights_only` cannot be extended by name, and a legacy file gets round it.
+_EXTENSIBLE = torch.__version__ >= "2.6"
+_torch_load = torch.load
+
+
 def allow_mmengine_checkpoints() -> None:
     """Lets `torch.load(weights_only=True)` read the plain data that MMEngine stores beside weights."""
-    allowed: list[Any] = [
-        *_PICKLED_METHODS,
-        (_pickled_method, "builtins.getattr"),
-        ConfigDict,
-        bytes,
-        np.ndarray,
-        np.dtype,
-        *{type(np.dtype(code)) for code in "?bBhHiIlLqQefdSU"},
-        *((helper, name) for name, helper in NUMPY_HELPERS.items()),
-    ]
-    torch.serialization.add_safe_globals(allowed)
+    if _EXTENSIBLE:
+        dtypes = {type(np.dtype(code)) for code in "?bBhHiIlLqQefdSU"}
+        named: list[Any] = [(value, name) for name, value in _BESIDE_WEIGHTS.items()]
+        torch.serialization.add_safe_globals([*named, *_PICKLED_METHODS, ConfigDict, np.ndarray, np.dtype, *dtypes])
+
+
+def _load_restricted(file: Any, map_location: Any = None, **_: Any) -> Any:
+    """`torch.load` for a torch before 2.6."""
+
+    class Unpickler(PlainUnpickler):
+        allowed: ClassVar = {
+            **PLAIN_DATA,
+            **torch._weights_only_unpickler._get_allowed_globals(),
+            **_BESIDE_WEIGHTS,
+            "__builtin__.getattr": _pickled_method,
+        }
+
+    def load(stream: Any, **options: Any) -> Any:
+        return Unpickler(stream, **options).load()
+
+    module = SimpleNamespace(__name__="pickle", Unpickler=Unpickler, load=load)
+    # The variable would forbid a pickle module of our own.
+    with patch.dict(os.environ, TORCH_FORCE_WEIGHTS_ONLY_LOAD="0"):
+        return _torch_load(file, map_location, pickle_module=module, weights_only=False)
+
+
+def restrict_checkpoints() -> None:
+    """From now on, no `torch.load` in this process runs code. MMEngine's would, for a file from a URL."""
+    if _EXTENSIBLE:
+        os.environ.pop("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD", None)
+        os.environ["TORCH_FORCE_WEIGHTS_ONLY_LOAD"] = "1"
+    else:
+        torch.load = _load_restricted
 
 
 @contextmanager
@@ -60,7 +86,7 @@ def explaining_refusal(filename: str) -> Iterator[None]:
     try:
         yield
     except (UnpicklingError, EOFError) as error:
-        found = re.search(r"GLOBAL (\S+)", str(error))
+        found = re.search(r"(?:GLOBAL |carries code \()([^ )]+)", str(error))
         cause = f"it carries code ({found[1]})" if found else "it is damaged, or carries code"
         raise ValueError(f"{filename} is refused: {cause}. Only weights and plain data load.") from None
     except (RuntimeError, OSError, LookupError) as error:
@@ -88,7 +114,7 @@ def require_all_weights(model: torch.nn.Module, checkpoint: dict[str, Any], file
 
 def read_checkpoint(filename: PathLike) -> dict[str, Any]:
     with explaining_refusal(str(filename)):
-        return torch.load(Path(filename), map_location="cpu", weights_only=True)
+        return (torch.load if _EXTENSIBLE else _load_restricted)(Path(filename), "cpu", weights_only=True)
 
 
 def load_all_weights(model: torch.nn.Module, filename: PathLike) -> dict[str, Any]:

@@ -46,9 +46,10 @@ class RoomInferencer(SafeInferencer):
         if len(paths) == 1:
             options["data_root"] = paths[0]
         elif paths:
-            options.pop("segments", None)
+            # Another dataset's choice of frames and people says nothing about these files.
+            options = options if options["type"] == "RoomDataset" else {"unit": options.get("unit", "m")}
             options |= zip(("calibration", "detections", "images"), paths, strict=False)
-            options |= {"type": "RoomDataset", "data_root": "."}
+            options |= {"type": "RoomDataset", "data_root": ".", "lazy_init": True}
         return DATASETS.build(options).recordings
 
     def __call__(

@@ -10,7 +10,7 @@ from mmengine.registry import PARAM_SCHEDULERS
 
 from mvgeo_plugin.cli import main
 from mvgeo_plugin.cli.options import build_runner
-from mvgeo_plugin.engine.checkpoints import latest_checkpoint
+from mvgeo_plugin.engine.checkpoints import _load_restricted, latest_checkpoint, read_checkpoint
 
 SCHEDULERS = {
     "ConstantLR": {},
@@ -39,7 +39,7 @@ class Calls:
 
 def round_trip(value, tmp_path):
     torch.save(value, tmp_path / "value.pth")
-    return torch.load(tmp_path / "value.pth", weights_only=True)
+    return read_checkpoint(tmp_path / "value.pth")
 
 
 @pytest.mark.parametrize("name", SCHEDULERS)
@@ -55,8 +55,21 @@ def test_logs_and_arrays_load_with_weights_only(tmp_path):
 
 
 def test_getattr_reaches_nothing_else(tmp_path):
-    with pytest.raises(pickle.UnpicklingError):
+    with pytest.raises(ValueError, match="carries code"):
         round_trip(Calls(getattr, HistoryBuffer, "__init__"), tmp_path)
+
+
+@pytest.mark.parametrize("zipped", [True, False])
+def test_the_loader_for_an_older_torch_takes_data_and_no_code(zipped, tmp_path):
+    path, marker = tmp_path / "value.pth", tmp_path / "ran"
+    torch.save([torch.ones(2), HistoryBuffer([1.0, 3.0], [1, 1])], path, _use_new_zipfile_serialization=zipped)
+    weights, history = _load_restricted(path)
+    assert weights.sum() == history.mean() == 2
+    for call in (Calls(os.mkdir, str(marker)), Calls(getattr, HistoryBuffer, "__init__")):
+        torch.save(call, path, _use_new_zipfile_serialization=zipped)
+        with pytest.raises(pickle.UnpicklingError):
+            _load_restricted(path)
+    assert not marker.exists()
 
 
 @pytest.mark.parametrize("command", ["test", "resume", "resume with config text"])
