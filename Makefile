@@ -1,12 +1,16 @@
 BIN := .venv/bin
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 4
 
-.PHONY: demo test lint core full
+.PHONY: demo test accuracy lint core full
 
 demo: core
 	$(BIN)/mvgeo demo mvot
 
 test: full
-	$(BIN)/python -m pytest
+	$(PYTEST) --dist loadfile --cov --cov-report=term:skip-covered --cov-fail-under=90
+
+accuracy: full
+	$(PYTEST) -m slow
 
 lint: full
 	$(BIN)/ruff check .

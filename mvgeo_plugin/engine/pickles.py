@@ -1,7 +1,7 @@
 """Loading the toolboxes' .pkl annotation files without running code from them."""
 
 import pickle
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from typing import IO, Any, ClassVar
 
 import numpy as np
@@ -19,7 +19,10 @@ _NUMPY_HELPERS = {
 }
 PLAIN_DATA: dict[str, Any] = {
     **_NUMPY_HELPERS,
-    **{f"{kind.__module__}.{kind.__name__}": kind for kind in (np.ndarray, np.dtype, OrderedDict, set, range, slice)},
+    **{
+        f"{kind.__module__}.{kind.__name__}": kind
+        for kind in (np.ndarray, np.dtype, OrderedDict, Counter, set, range, slice)
+    },
     # Protocol 2, which MMEngine writes, spells bytes and sets like this.
     "_codecs.encode": lambda text, _: text.encode("latin-1"),
     "__builtin__.bytes": lambda: b"",
