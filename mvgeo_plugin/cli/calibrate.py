@@ -5,6 +5,8 @@ from pathlib import Path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    # argparse's own puts the inputs last, where --height would take them for heights.
+    parser.usage = "%(prog)s inputs [inputs ...] --height HEIGHT [HEIGHT ...] --lamp-height HEIGHT [options]"
     parser.add_argument(
         "inputs",
         nargs="+",

@@ -73,8 +73,10 @@ def refuse_unsound(fit: Fit, links: Sequence[Link]) -> None:
             )
     causes = (
         "Check that the lamp stayed at one height, that the frame rates are equal, that no image is mirrored, and "
-        "that the lens, or its field of view, is about right."
+        "that the image size and the lens, or its field of view, are about right."
     )
+    if fit.model.level:
+        causes += " A camera may also be tilted: try without --level."
     for name, kept, share in zip(names, fit.kept.sum(1), _kept_shares(fit), strict=True):
         if kept < MIN_PAIRS or share < _MIN_KEPT:
             raise ValueError(f"Only {kept} sightings of {name} ({share:.0%}) agree with another camera. {causes}")

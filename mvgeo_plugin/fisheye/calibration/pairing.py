@@ -181,10 +181,14 @@ def link_cameras(
         if not (outward := [link for link in links if link.first in joined and link.second not in joined]):
             inside = ", ".join(tracks[index].name for index in sorted(joined))
             outside = ", ".join(track.name for index, track in enumerate(tracks) if index not in joined)
+            paired = (
+                " The frames were paired as given, by the offsets or a CSV file's rows. If the recordings start at "
+                "different times, --offsets must say so."
+            )
             raise ValueError(
                 f"Nothing joins {outside} to {inside}. Two cameras must see the lamp together in at least {MIN_PAIRS} "
                 "frames, most of which agree with a lamp at one height. Check that the views overlap, that the frame "
-                "rates are equal, and that the images are not mirrored."
+                f"rates are equal, and that the images are not mirrored.{'' if offsets is None else paired}"
             )
         tree.append(max(outward, key=lambda link: link.score))
         joined.add(tree[-1].second)

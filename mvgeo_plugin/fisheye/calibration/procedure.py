@@ -81,7 +81,7 @@ def _known_lenses(given: Sequence[Camera], names: Sequence[str]) -> list[Camera]
 def _lens_of(track: LampTrack, known: Camera | None, field_of_view: float) -> Camera:
     size = track.image_size or (known.image_size if known else None)
     if size is None:
-        raise ValueError(f"{track.name}: ready-made points need the image size")
+        raise ValueError(f"{track.name}: ready-made points need the image size. Give --image-size WIDTH HEIGHT.")
     if known and known.image_size not in (None, size):
         raise ValueError(f"{track.name}: the images are {size}, but the known lens is for {known.image_size}")
     # Checks the points against a size that only the lens knows.

@@ -53,6 +53,7 @@ class RigModel:
         slots[0, [X, Y, DELAY]] = slots[1, Y] = -1
         if fit_lenses != "separate":
             slots[:, _LENS] = slots[0, _LENS] if fit_lenses == "shared" else -1
+        self.level = level
         if level:
             slots[:, _TILT] = -1
         if not fit_delays:
