@@ -29,8 +29,8 @@ def naming(place: object) -> Iterator[None]:
 @contextmanager
 def open_text(path: Path, limit_mb: int) -> Iterator[TextIO]:
     """Opens a UTF-8 file of at most `limit_mb` megabytes."""
-    if path.stat().st_size > limit_mb * 2**20:
-        raise ValueError(f"{path}: a file of this kind may have at most {limit_mb} MB")
+    if (size := path.stat().st_size / 2**20) > limit_mb:
+        raise ValueError(f"{path}: a file of this kind may have at most {limit_mb} MB, and this has {size:.1f}")
     try:
         with path.open(encoding="utf-8-sig") as file:
             yield file
@@ -43,7 +43,7 @@ def read_text(path: Path, limit_mb: int) -> str:
         return file.read()
 
 
-def _once_each(pairs: list[tuple[Any, Any]]) -> dict[Any, Any]:
+def once_each(pairs: list[tuple[Any, Any]]) -> dict[Any, Any]:
     """Refuses a repeated key, of which JSON's and YAML's parsers would silently keep the last."""
     entries = dict(pairs)
     if len(entries) < len(pairs):
@@ -52,17 +52,26 @@ def _once_each(pairs: list[tuple[Any, Any]]) -> dict[Any, Any]:
     return entries
 
 
-def read_json(path: Path, limit_mb: int) -> Any:
-    text = read_text(path, limit_mb)
+def _once_in_lower_case(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    return once_each([(key.lower(), value) for key, value in pairs])
+
+
+def parse_json(text: str, lower_keys: bool = False) -> Any:
     try:
-        return json.loads(text, object_pairs_hook=_once_each)
+        return json.loads(text, object_pairs_hook=_once_in_lower_case if lower_keys else once_each)
     except (ValueError, RecursionError) as error:
-        raise ValueError(f"{path}: not valid JSON: {error}") from None
+        raise ValueError(f"not valid JSON: {error if text.strip() else 'the file is empty'}") from None
+
+
+def read_json(path: Path, limit_mb: int, lower_keys: bool = False) -> Any:
+    text = read_text(path, limit_mb)
+    with naming(path):
+        return parse_json(text, lower_keys)
 
 
 class _TextLoader(yaml.BaseLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        return _once_each([(str(key), value) for key, value in self.construct_pairs(node, deep)])
+        return once_each([(str(key), value) for key, value in self.construct_pairs(node, deep)])
 
 
 def _expanded_size(node: yaml.Node, sizes: dict[int, int]) -> int:
@@ -75,6 +84,8 @@ def _expanded_size(node: yaml.Node, sizes: dict[int, int]) -> int:
 
 def parse_yaml(text: str) -> Any:
     """Plain YAML, with every value left as text, since YAML's own rules read 0100 as 64."""
+    # Text copied from a web page is laid out with no-break spaces, which YAML would take as part of a key.
+    text = re.sub(r"(?m)(?:^|(?<=[:,-]))[ \xa0]+", lambda spaces: " " * len(spaces[0]), text)
     try:
         loader = _TextLoader(text)
         root = loader.get_single_node()
@@ -83,7 +94,8 @@ def parse_yaml(text: str) -> Any:
             raise ValueError(f"it holds over {_MAX_YAML_VALUES} values, counting what its aliases repeat")
         return root and loader.construct_document(root)
     except (yaml.YAMLError, RecursionError) as error:
-        raise ValueError(f"not valid YAML: {error}") from None
+        advice = "\nIndent with spaces, not tabs." if r"character '\t'" in str(error) else ""
+        raise ValueError(f"not valid YAML: {error}{advice}") from None
 
 
 def natural_key(name: str) -> list[str | int]:

@@ -85,6 +85,18 @@ def _check_lens_model(named: dict[str, Any]) -> None:
             raise ValueError(f"{key} = {named[key]} describes a fisheye lens model that is not supported. {_ADVICE}")
 
 
+def _refuse_two_lenses(pairs: list[tuple[str, Any]]) -> None:
+    """Of `left: {fx: ...}` and `right: {fx: ...}`, only the last would count."""
+    first: dict[str, np.ndarray] = {}
+    for key, value in pairs:
+        if key in ("fx", "fy", "cx", "cy", *_SYNONYMS, *COEFFICIENTS):
+            numbers = _numbers(key, value)
+            if not np.array_equal(first.setdefault(key, numbers), numbers, equal_nan=True):
+                raise ValueError(
+                    f"{key} is given twice with different values. Give each camera a file or a list entry."
+                )
+
+
 def _stated_size(named: dict[str, Any]) -> np.ndarray | None:
     """Files also put other things under these keys, such as '1080p' or zeros, which state no size."""
     sides = [named.get("imagewidth"), named.get("imageheight")]
@@ -102,6 +114,7 @@ def pick_parameters(entries: dict[str, Any], image_size: tuple[int, int] | None 
     pairs = list(_flattened(entries))
     named = dict(pairs)
     _check_lens_model(named)
+    _refuse_two_lenses(pairs)
     named = {name: named[synonym] for synonym, name in _SYNONYMS.items() if synonym in named} | named
     if "kappa1" in named:
         named = opencv_parameters(named, image_size)

@@ -1,5 +1,6 @@
 """Tsai's camera model, in which Terrace and PETS are calibrated, as OpenCV's."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -16,14 +17,17 @@ def opencv_parameters(entries: dict[str, Any], image_size: tuple[int, int] | Non
     def read(*names: str, count: int = 1) -> np.ndarray:
         # A length's key may end in its unit.
         found = [entries[key] for name in names for key in (name, f"{name}mm") if key in entries]
-        values = np.array(found, float).ravel()
-        if len(values) != count:
-            raise ValueError(f"a Tsai calibration needs {count} number(s) under {', '.join(names)}")
-        return values
+        with suppress(TypeError, ValueError):
+            if len(values := np.array(found, float).ravel()) == count and np.isfinite(values).all():
+                return values
+        raise ValueError(f"a Tsai calibration needs {count} number(s) under {', '.join(names)}, got {found!r:.120}")
 
     focal, kappa, aspect = read("focal", "kappa1", "sx", count=3)
     size, centre = read("width", "height", count=2), read("cx", "cy", count=2)
-    pixels_per_mm = np.array([aspect, 1]) / read("dpx", "dpy", count=2)
+    pitch = read("dpx", "dpy", count=2)
+    if not all([focal, aspect, *size, *pitch]):
+        raise ValueError("a Tsai calibration's focal, sx, width, height, dpx and dpy cannot be 0")
+    pixels_per_mm = np.array([aspect, 1]) / pitch
     # Tsai's lens leads from the sensor to the ideal point, and OpenCV's the other way.
     on_sensor = np.linspace(0, np.linalg.norm(np.maximum(centre, size - centre) / pixels_per_mm), 100)
     ideal = on_sensor * (1 + kappa * on_sensor**2) / focal
