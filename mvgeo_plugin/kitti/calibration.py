@@ -1,13 +1,15 @@
 """KITTI's calibration files, and boxes between the lidar's frame and KITTI's objects."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from ..files import PathLike, read_text
+from ..files import PathLike
 from ..geometry.angles import wrap
 from ..geometry.boxes import footprints, rectangle_corners
+from ..word_files import comma_advice, read_words
 from .objects import Objects
 
 # KITTI's commonest size. The others differ from it by at most 18 pixels.
@@ -65,15 +67,20 @@ class KittiCalibration:
 
 def _read_matrices(path: PathLike, shapes: dict[str, tuple[int, int]]) -> list[np.ndarray]:
     """Each within a 4 x 4 identity."""
-    lines = (line.replace(":", " ").split() for line in read_text(Path(path), limit_mb=1).splitlines())
-    entries = {words[0].lower(): words[1:] for words in lines if words}
+    lines = list(filter(None, read_words(Path(path), limit_mb=1)))
     matrices = []
     for key, (rows, columns) in shapes.items():
+        named = [words for words in lines if words[0].lower().partition(":")[0] == key.lower()]
+        # A decimal comma splits its number in two, and so fails the count.
+        given = {tuple(re.findall("[^ :,]+", " ".join(words))[1:]) for words in named}
+        if len(given) > 1:
+            raise ValueError(f"{path}: `{key}:` is given twice, with different numbers")
         matrices.append(np.eye(4))
         try:
-            matrices[-1][:rows, :columns] = np.asarray_chkfinite(entries[key.lower()], float).reshape(rows, columns)
-        except (KeyError, ValueError):
-            raise ValueError(f"{path}: expected a line `{key}:` with {rows * columns} numbers between spaces") from None
+            matrices[-1][:rows, :columns] = np.asarray_chkfinite(list(given), float).reshape(rows, columns)
+        except ValueError:
+            advice = comma_advice(named[0]) if named else ""
+            raise ValueError(f"{path}: expected a line `{key}:` with {rows * columns} numbers{advice}") from None
     return matrices
 
 

@@ -9,10 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from ..files import PathLike, atomic_path, read_text
+from ..cells import plain_name
+from ..files import PathLike, atomic_path
+from ..word_files import comma_advice, read_words
 
 NO_ANGLE = -10.0
 _LIMIT_MB = 4
+_FRAME_SUFFIX = re.compile(r"\.(?:png|jpe?g|bin|txt)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -66,18 +69,25 @@ class Objects:
         return np.stack([z, -x, -y, length, width, height, -rotation - np.pi / 2], 1)
 
 
+def read_object_words(path: Path) -> list[list[str]]:
+    """The words of every line of a label or result file."""
+    return read_words(path, _LIMIT_MB)
+
+
 def _bad_line(path: Path, counts: Sequence[int]) -> ValueError | None:
-    for number, line in enumerate(read_text(path, _LIMIT_MB).splitlines(), 1):
-        if not (words := line.split()):
+    for number, words in enumerate(read_object_words(path), 1):
+        if not words:
             continue
         if len(words) - 1 not in counts:
             wanted = "a type and 14 numbers" if 14 in counts else "a type, 14 numbers and a score"
-            return ValueError(f"{path}, line {number}: expected {wanted} between spaces, got {len(words)} values")
+            return ValueError(f"{path}, line {number}: expected {wanted}, got {len(words)} values. A type is one word.")
+        if not words[0]:
+            return ValueError(f"{path}, line {number}: the type is missing")
         for word in words[1:]:
             try:
                 np.asarray_chkfinite(word, float)
             except ValueError:
-                return ValueError(f"{path}, line {number}: {word!r} is not a finite number")
+                return ValueError(f"{path}, line {number}: {word!r} is not a finite number{comma_advice([word])}")
     return None
 
 
@@ -85,14 +95,16 @@ def read_objects(paths: PathLike | Sequence[PathLike], scored: bool = False) -> 
     """Reads one file, or one for each frame. Results are `scored`; labels get a score of 1."""
     files = [Path(path) for path in paths] if isinstance(paths, list | tuple) else [Path(str(paths))]
     counts = (15,) if scored else (14, 15)
-    frames = [[words for line in read_text(file, _LIMIT_MB).splitlines() if (words := line.split())] for file in files]
+    frames = [list(filter(None, read_object_words(file))) for file in files]
     lines = [words for frame in frames for words in frame]
     try:
         rows = [words[1:] if scored or len(words) != 15 else [*words[1:], "1"] for words in lines]
         values = np.asarray_chkfinite(rows, float).reshape(len(lines), 15)
+        if not all(words[0] for words in lines):
+            raise ValueError("a type is missing")
     except ValueError as error:
         raise next(filter(None, (_bad_line(file, counts) for file in files)), error) from None
-    names = np.array([words[0] for words in lines], str)
+    names = np.array([plain_name(words[0]) for words in lines], str)
     return Objects(names, values, np.repeat(np.arange(len(files)), [len(frame) for frame in frames]))
 
 
@@ -118,5 +130,8 @@ def frame_names(frames: Sequence[str | int], origin: object) -> list[str]:
 
 
 def read_frame_list(path: PathLike) -> list[str]:
-    """The frames of a file in ImageSets/."""
-    return frame_names(read_text(Path(path), limit_mb=64).split(), path)
+    """The frames of a file in ImageSets/, by their own names or those of their files."""
+    rows = list(filter(None, read_words(Path(path), limit_mb=64)))
+    if len(rows) > 1 and all(len(words) == 2 for words in rows):
+        raise ValueError(f"{path} has two columns, of which either could be the frames. Keep one name on each line.")
+    return frame_names([_FRAME_SUFFIX.sub("", word) for words in rows for word in words], path)

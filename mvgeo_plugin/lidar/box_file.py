@@ -5,27 +5,31 @@ from pathlib import Path
 
 import numpy as np
 
-from ..files import atomic_path, read_text
+from ..cells import plain_name
+from ..files import atomic_path
+from ..word_files import comma_advice, read_words
+
+_HEADER = ["x", "y", "z", "length", "width", "height", "yaw", "class"]
 
 
 def read_boxes(path: Path) -> tuple[np.ndarray, list[str]]:
     """The boxes (N, 7), with z at their bottom as in mmdet3d, and their classes."""
     boxes, names = [], []
-    for number, line in enumerate(read_text(path, limit_mb=4).splitlines(), 1):
-        if not (words := line.split()):
+    for number, words in enumerate(read_words(path, limit_mb=4), 1):
+        if not words or [word.lower() for word in words[:8]] == _HEADER:
             continue
         try:
             x, y, z, length, width, height, yaw = np.asarray_chkfinite(words[:7], float)
             np.array(words[8:], float)  # A score, and not the rest of a class's name.
-            if len(words) not in (8, 9) or min(length, width, height) <= 0:
+            if len(words) not in (8, 9) or not words[7] or min(length, width, height) <= 0:
                 raise ValueError
         except ValueError:
             raise ValueError(
                 f"{path}, line {number}: expected `x y z length width height yaw class` with positive sizes and "
-                f"a one-word class, got {line!r:.120}"
+                f"a one-word class, got {' '.join(words)!r:.120}{comma_advice(words)}"
             ) from None
         boxes.append((x, y, z - height / 2, length, width, height, yaw))
-        names.append(words[7])
+        names.append(plain_name(words[7]))
     return np.array(boxes).reshape(-1, 7), names
 
 

@@ -1,6 +1,5 @@
 """Refining the viewpoints in any detector's KITTI result files."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,14 +7,17 @@ from pathlib import Path
 import numpy as np
 from mmengine.logging import print_log
 
-from ..files import atomic_path, list_files, read_text
+from ..files import atomic_path, list_files
 from ..kitti import Objects, read_objects
 from ..kitti.folder import split_frames
-from ..kitti.objects import NO_ANGLE, frame_names
+from ..kitti.objects import NO_ANGLE, frame_names, read_object_words
+from ..tables import as_text, write_table
 from .options import SceneOptions
 from .scene import Estimates, Scene, cross_fitted
 from .scores import viewpoint_scores
 from .sightings import FrameSet
+
+_COLUMNS = ["frame", "line", "viewpoint", "elongation", "scene_elongation", "scene_confidence"]
 
 
 class ResultFolder:
@@ -25,23 +27,19 @@ class ResultFolder:
         self.objects, self.frames = read_objects(self.files, scored=True), FrameSet(root, self.names, subset)
 
     def write(self, estimates: Estimates, out_dir: Path) -> None:
-        """The files again in `data/`, in which nothing changes but refined alphas, and the rest in a table."""
-        rows, table = (
-            iter(range(len(self.objects))),
-            ["frame,line,viewpoint,elongation,scene_elongation,scene_confidence"],
-        )
-        for file, name in zip(self.files, self.names, strict=True):
-            lines = read_text(file, limit_mb=4).splitlines()
-            for index, line in enumerate(lines):
-                if line.strip():
-                    row = next(rows)
-                    if estimates.alphas[row] != self.objects.alphas[row]:
-                        lines[index] = re.sub(r"^(\s*(?:\S+\s+){3})\S+", rf"\g<1>{estimates.alphas[row]:.4f}", line)
-                    table.append(",".join([name, str(index + 1), *(f"{column[row]:.3g}" for column in estimates[1:5])]))
-            with atomic_path(out_dir / "data" / file.name) as partial:
-                partial.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
-        with atomic_path(out_dir / "viewpoints.csv") as partial:
-            partial.write_text("\n".join([*table, ""]))
+        """The files again in `data/`, in which no value changes but refined alphas, and the rest in a table."""
+        rows = iter(range(len(self.objects)))
+        with write_table(out_dir / "viewpoints.csv", _COLUMNS) as table:
+            for file, name in zip(self.files, self.names, strict=True):
+                lines = read_object_words(file)
+                for number, words in enumerate(lines, 1):
+                    if words:
+                        row = next(rows)
+                        if estimates.alphas[row] != self.objects.alphas[row]:
+                            words[3] = f"{estimates.alphas[row]:.4f}"
+                        table.writerow([as_text(name), number, *(f"{column[row]:.3g}" for column in estimates[1:5])])
+                with atomic_path(out_dir / "data" / file.name) as partial:
+                    partial.write_text("".join(" ".join(words) + "\n" for words in lines), encoding="utf-8")
 
 
 def with_alphas(objects: Objects, alphas: np.ndarray) -> Objects:
