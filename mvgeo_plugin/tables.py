@@ -4,7 +4,7 @@ import csv
 import math
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from .cells import number_or_nan, refuse_rounded
 from .files import PathLike, atomic_path, naming, open_text
 from .frame_files import frame_number
 from .image_files import IMAGE_SUFFIXES
@@ -19,7 +20,7 @@ from .image_files import IMAGE_SUFFIXES
 FRAME_COLUMN = r"frame(?:[ _-]?(?:id|no|number|index))?"
 _HEADER_WITHIN = 20
 _BLOCK = 8192
-_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_GROUPED = re.compile(r"[+\N{MINUS SIGN}-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 @dataclass
@@ -50,7 +51,7 @@ class Rows:
         try:
             numbers = np.array(list(map(float, cells)))
         except ValueError:
-            numbers = np.array(list(map(_number_or_nan, cells)))
+            numbers = np.array(list(map(number_or_nan, cells)))
         if not (finite := np.isfinite(numbers)).all() and (bad := ~finite & (self.filled(name) | needed)).any():
             row = int(bad.argmax())
             raise self.fault(row, f"{name} must be a number, got {repr(cells[row]) if cells[row] else 'nothing'}")
@@ -67,23 +68,15 @@ class Rows:
         return np.array([known[cell] for cell in cells], np.int64)
 
 
-def _number_or_nan(cell: str) -> float:
-    with suppress(ValueError):
-        return float(cell)
-    return math.nan
-
-
 def parse_frame(cell: str) -> int:
     """A frame's number, or the name of its image."""
     if cell.lower().endswith(IMAGE_SUFFIXES):
         return frame_number(Path(cell))
-    if not math.isfinite(number := _number_or_nan(cell)):
+    if not math.isfinite(number := number_or_nan(cell)):
         raise ValueError(f"frame must be a number, got {repr(cell) if cell else 'nothing'}")
     if not (0 <= number < 2**63 and number.is_integer()):
         raise ValueError(f"frame must be a whole number from 0, of at most 18 digits, got {cell!r}")
-    digits, has_exponent, _ = cell.lower().partition("e")
-    if has_exponent and number >= 10 ** max(6, sum(map(str.isdecimal, digits))):
-        raise ValueError(f"frame {cell} has been rounded, as spreadsheets do. Save all its digits.")
+    refuse_rounded(cell, number, "frame")
     # Not through a float, which rounds a time stamp in nanoseconds.
     return int(cell) if cell.isdecimal() else int(number)
 
@@ -104,16 +97,30 @@ class FrameNames(dict[tuple[int, int], str]):
                         self.add(cell, frame, camera)
 
 
-def _records(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
-    return csv.reader(map(str.strip, lines) if separator == " " else lines, delimiter=separator, skipinitialspace=True)
+def _records(lines: Iterable[str], separator: str) -> Any:
+    if separator == " ":
+        lines = (line.strip() + "\n" for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _names(lines: Sequence[str], separator: str) -> list[str]:
+    """The cells of the first line."""
+    # A unit in brackets belongs to the name before it, though a space parts them.
+    line = re.sub(r" +(?=[(\[])", "", lines[0]) if separator == " " else lines[0]
+    names = [name.strip() for name in next(_records([line], separator), [])]
+    if separator == " " and names[:1] == ["#"]:
+        # `numpy.savetxt` writes its header as a comment. If the rows are as wide, # heads their numbers.
+        rows = (row for row in _records(lines[1:], separator) if row and not row[0].startswith("#"))
+        return names if len(next(rows, [])) == len(names) else names[1:]
+    return names
 
 
 def _find_header(
     lines: Sequence[str], patterns: Mapping[str, str], suffices: Callable[[Collection[str]], bool], example: str
 ) -> tuple[int, str, list[str], dict[str, int]]:
-    for number, line in enumerate(lines, 1):
+    for number in range(1, len(lines) + 1):
         for separator in ",;\t| ":
-            names = [name.strip() for name in next(_records([line], separator), [])]
+            names = _names(lines[number - 1 :], separator)
             found = [
                 (column, index)
                 for index, name in enumerate(names)
@@ -151,10 +158,22 @@ def _settle_decimals(rows: Rows, names: Sequence[str], separator: str, marks: se
         rows.columns.update({name: [cell.replace(",", ".") for cell in rows.columns[name]] for name in names})
 
 
-def _data_blocks(records: Iterator[list[str]], first: int, names: list[str]) -> Iterator[tuple[list[int], list[str]]]:
+def _refuse_open_quote(record: list[str], separator: str, width: int, number: int) -> None:
+    """A stray quotation mark takes the rows below it into its cell, where nothing would miss them."""
+    if any(line.count(separator) >= width - 1 for cell in record for line in cell.split("\n")[1:]):
+        raise ValueError(f"line {number} opens a quotation mark that takes in the rows below. Close or remove it.")
+
+
+def _data_blocks(
+    lines: Iterable[str], separator: str, first: int, names: list[str]
+) -> Iterator[tuple[list[int], list[str]]]:
     """Line numbers, and all cells in one list. A list for each row would keep the garbage collector busy."""
     width, heading, numbers, flat = len(names), names[0], [], []
-    for number, record in enumerate(records, first):
+    records, following = _records(lines, separator), first
+    for record in records:
+        number, following = following, first + records.line_num
+        if following > number + 1:
+            _refuse_open_quote(record, separator, width, number)
         # Most rows are full, and start with a number.
         if len(record) != width or not record[0].isdecimal():
             cells = [cell.strip() for cell in record]
@@ -198,7 +217,7 @@ def open_table(
         start, separator, names, indices = _find_header(opening, patterns, suffices, example)
         header = {column: names[index].lower() for column, index in indices.items()}
         marks: set[str] = set()
-        for places, flat in _data_blocks(_records(chain(opening[start:], lines), separator), start + 1, names):
+        for places, flat in _data_blocks(chain(opening[start:], lines), separator, start + 1, names):
             cells = {name: list(map(str.strip, flat[index :: len(names)])) for name, index in indices.items()}
             rows = Rows(dict(cells), places, header)
             _settle_decimals(rows, [name for name in indices if name in decimal], separator, marks)

@@ -3,12 +3,14 @@
 import math
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ..cells import number_or_nan, plain_label, plain_name, warn_of_case_twins
 from ..files import naming, read_json
 from ..geometry import Rig
 from ..tables import FRAME_COLUMN, FrameNames, Rows, open_table, parse_frame
@@ -34,7 +36,7 @@ _COLUMNS = {
     "score": r"score|conf(?:idence)?",
     "person_id": r"person(?:[ _-]?id)?",
 }
-_NOBODY = ("", "-", "?", "na", "n/a", "#n/a", "nan", "none", "null", "unknown")
+_NOBODY = ("", "-", "?", "unknown")
 _DECIMAL = _COLUMNS.keys() - {"frame", "camera", "person_id"}
 
 
@@ -45,7 +47,7 @@ def _number_in(name: str) -> int | None:
 
 def camera_named(rig: Rig, name: str) -> int | None:
     """The index of the camera of this name in any letter case, or else of this number: 2, C2 and Camera_2 are one."""
-    for key in (str, str.lower, _number_in):
+    for key in (str, lambda text: plain_name(text).casefold(), _number_in):
         found = [index for index, camera in enumerate(rig) if key(name) is not None and key(camera.name) == key(name)]
         if len(found) == 1:
             return found[0]
@@ -61,10 +63,16 @@ def camera_index(rig: Rig, name: str) -> int:
 class _PersonIds(dict[str, int]):
     """Whole numbers stay, and other names get numbers above theirs."""
 
-    def __missing__(self, name: str) -> int:
-        if found := re.fullmatch(r"(-?\d{1,15})(?:\.0+)?", name):
-            return max(int(found[1]), -1)
-        return -1 if name.lower() in _NOBODY else self.setdefault(name, NAMED_IDS + len(self))
+    def __init__(self) -> None:
+        self.named: dict[str, int] = {}
+
+    def __missing__(self, cell: str) -> int:
+        name = plain_label(cell)
+        if re.fullmatch(r"-?\d{1,15}", name):
+            number = max(int(name), -1)
+        else:
+            number = -1 if name.lower() in _NOBODY else self.named.setdefault(name, NAMED_IDS + len(self.named))
+        return self.setdefault(cell, number)
 
 
 def _suffices(columns: Collection[str]) -> bool:
@@ -112,6 +120,7 @@ def read_detections_csv(path: Path, rig: Rig, min_score: float = -math.inf) -> D
             has_ids = "person_id" in rows.columns
             ids = rows.converted("person_id", person_ids.__getitem__) if has_ids else np.full(len(boxes), -1)
             parts.append(Detections(frames, cameras, boxes, ids))
+    warn_of_case_twins(person_ids.named, path)
     return Detections.join(parts)
 
 
@@ -125,13 +134,37 @@ def _frame_of(name: Any) -> int:
     return int(numbers[-1])
 
 
+def _image_id(value: Any) -> str:
+    """pandas writes the id 7 as 7.0."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
 def _require_size(entry: dict[str, Any], size: tuple[int, int] | None) -> None:
-    if size and (stated := (entry.get("width", size[0]), entry.get("height", size[1]))) != size:
+    if size is None:
+        return
+    stated = entry.get("width", size[0]), entry.get("height", size[1])
+    if stated != size and tuple(number_or_nan(str(side)) for side in stated) != size:
         raise ValueError(f"the image has {stated} pixels, but the camera is calibrated for {size}")
 
 
+def _bbox(value: Any) -> list[float]:
+    with suppress(TypeError, ValueError):
+        box = list(map(float, value if isinstance(value, list) else ()))
+        if len(box) == 5 and math.isfinite(sum(box)) and min(box[2:4]) >= 0:
+            return box
+    raise ValueError(f"bbox must be [cx, cy, width, height, degrees], got {value!r:.120}")
+
+
+def _reaches(score: Any, min_score: float) -> bool:
+    if score in (None, ""):
+        return True
+    if math.isnan(number := number_or_nan(str(score))):
+        raise ValueError(f"score must be a number, got {score!r:.80}")
+    return number >= min_score
+
+
 def _read_json(path: Path, rig: Rig, camera: int, min_score: float, person_ids: _PersonIds) -> Detections:
-    document = read_json(path, _LIMIT_MB // 4)
+    document = read_json(path, _LIMIT_MB // 4, lower_keys=True)
     listed = {"annotations": document} if isinstance(document, list) else document
     records, images = (listed.get("annotations"), listed.get("images", [])) if isinstance(listed, dict) else (None, [])
     if not all(isinstance(part, list) and all(isinstance(item, dict) for item in part) for part in (records, images)):
@@ -142,21 +175,19 @@ def _read_json(path: Path, rig: Rig, camera: int, min_score: float, person_ids: 
         with naming(f"{path}, image {index}"):
             _require_size(image, size)
             name = str(image.get("file_name", image.get("id")))
-            frames[str(image.get("id"))] = _frame_of(name)
+            frames[_image_id(image.get("id"))] = _frame_of(name)
             names.add(name, _frame_of(name))
     empty, rows = list(frames.values()), []
     for index, record in enumerate(records, 1):
         try:
-            name, box = str(record["image_id"]), list(map(float, record["bbox"]))
-            if len(box) != 5 or not abs(sum(box)) < np.inf or min(box[2:4]) < 0:
-                raise ValueError(f"bbox must be [cx, cy, width, height, degrees], got {record['bbox']}")
+            name, box = _image_id(record["image_id"]), _bbox(record["bbox"])
             _require_size(record, size)
             if name not in frames:
                 if images:
                     raise ValueError(f"image_id {name!r} is not among the `images`")
                 frames[name] = _frame_of(name)
                 names.add(name.lstrip("0"), frames[name])
-            kept = float(record.get("score", min_score)) >= min_score
+            kept = _reaches(record.get("score"), min_score)
             rows.append((frames[name], box if kept else [np.nan] * 5, person_ids[str(record.get("person_id", ""))]))
         except (KeyError, TypeError, ValueError) as error:
             raise ValueError(f"{path}, box {index}: {'no ' if isinstance(error, KeyError) else ''}{error}") from None
@@ -173,4 +204,6 @@ def read_rotated_boxes(files: Collection[tuple[str, Path]], rig: Rig, min_score:
         with naming(path):
             if (first := paths.setdefault(camera_index(rig, name), path)) != path:
                 raise ValueError(f"{first} has the boxes of this camera too")
-    return Detections.join([_read_json(path, rig, camera, min_score, person_ids) for camera, path in paths.items()])
+    parts = [_read_json(path, rig, camera, min_score, person_ids) for camera, path in paths.items()]
+    warn_of_case_twins(person_ids.named, ", ".join(map(str, paths.values())))
+    return Detections.join(parts)

@@ -53,6 +53,8 @@ def read_files(rig: Rig, detections: Path, images: Path | None = None, min_score
     if detections.is_dir():
         files = [(path.stem, path) for path in list_files(detections, (".json",))]
         found = read_rotated_boxes(files, rig, min_score)
+    elif detections.suffix.lower() == ".json":
+        raise ValueError(f"{detections} holds one camera's boxes. Name the folder with a <camera>.json for each.")
     else:
         found = read_detections_csv(detections, rig, min_score)
     if not len(found.frames):

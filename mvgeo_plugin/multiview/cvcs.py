@@ -36,6 +36,8 @@ def _read_view(path: Path) -> _ViewLabels:
             for person in entries["image_info"]
             if person["pixel"] is not None
         }
+        if not np.isfinite(list(seen.values())).all():
+            raise ValueError("a person's `world` position is not finite")
         camera = camera_from_entries(
             {key: entries[key] for key in ("cameraMatrix", "distCoeffs", "rvec", "tvec")}, path.stem
         )

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..files import PathLike, naming, read_json
 from ..geometry.calibration import metres_per
-from ..tables import FRAME_COLUMN, FrameNames, Rows, open_table, parse_frame, write_table
+from ..tables import FRAME_COLUMN, FrameNames, Rows, as_text, open_table, parse_frame, write_table
 from .scene import People
 
 _LIMIT_MB = 256
@@ -21,7 +21,7 @@ _COLUMNS = {"frame": FRAME_COLUMN, "x": f"x{_UNIT}", "y": f"y{_UNIT}"}
 def _json_row(place: str, entry: Any, frame: Any = None) -> tuple[str, Any, Any, Any]:
     if isinstance(entry, list) and len(entry) == 2 and frame is not None:
         return place, frame, entry[0], entry[1]
-    fields = {key.lower(): value for key, value in entry.items()} if isinstance(entry, dict) else {}
+    fields = entry if isinstance(entry, dict) else {}
     if not fields.keys() >= {"x", "y"}:
         raise ValueError(f"{place}: expected an object with x and y, got {entry!r:.80}")
     return place, fields.get("frame", frame), fields["x"], fields["y"]
@@ -60,7 +60,7 @@ def _people(blocks: Iterable[Rows], unit: str) -> dict[int, People]:
 def read_positions(path: Path, unit: str = "m") -> dict[int, People]:
     """Each labelled frame's people, in metres. A unit in a column's name, as in `x_cm`, wins over `unit`."""
     if path.suffix.lower() == ".json":
-        document = read_json(path, _LIMIT_MB)
+        document = read_json(path, _LIMIT_MB, lower_keys=True)
         with naming(path):
             return _people([_json_rows(document)] if document != [] else [], unit)
     with open_table(path, _COLUMNS, lambda found: len(found) == 3, ("x", "y"), "frame,x,y", _LIMIT_MB) as blocks:
@@ -73,8 +73,10 @@ def write_positions(path: PathLike) -> Iterator[Callable[[str, np.ndarray, np.nd
     with write_table(path, ["frame", "x_m", "y_m", "score"]) as writer:
 
         def write(frame: str, positions: np.ndarray, scores: np.ndarray) -> None:
-            rows = [[frame, *(f"{value:.4f}" for value in row)] for row in np.column_stack([positions, scores])]
+            rows = [
+                [as_text(frame), *(f"{value:.4f}" for value in row)] for row in np.column_stack([positions, scores])
+            ]
             # A frame with nobody keeps a row, to tell it from one that was not looked at.
-            writer.writerows(rows or [[frame, "", "", ""]])
+            writer.writerows(rows or [[as_text(frame), "", "", ""]])
 
         yield write

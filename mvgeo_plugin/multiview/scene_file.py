@@ -1,24 +1,29 @@
 """The scene file, in which users describe a rig of their own. docs/own_rig.md has the format."""
 
+from collections.abc import Callable
 from functools import partial
 from itertools import combinations
 from pathlib import Path
 from typing import Any
 
+from ..cells import number_or_nan, whole_number
 from ..files import naming, parse_yaml, read_text
 from ..geometry import Camera, GroundArea, Rig
 from ..geometry.calibration import camera_from_entries, face_the_ground, metres_per, read_camera
+from ..geometry.named_values import lower_keys
 from .positions_file import read_positions
 from .scene import MAX_CAMERAS, Scene, fits_principal_point
 
 VERSION = 1
 SCENE_SUFFIXES = (".yaml", ".yml")
+_SWITCH = {"auto": None, "true": True, "yes": True, "false": False, "no": False}
+_whole = partial(whole_number, meaning="each")
 
 
 def _entries(value: Any, required: tuple[str, ...], optional: tuple[str, ...] = ()) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise ValueError(f"expected the keys {', '.join(required + optional)}, got {value!r}")
-    entries = {key.lower(): item for key, item in value.items() if item != ""}
+    entries = lower_keys(value)
     if unknown := [key for key in entries if key not in required + optional]:
         raise ValueError(f"unknown key {unknown[0]!r}; the keys are {', '.join(required + optional)}")
     if missing := [key for key in required if key not in entries]:
@@ -26,7 +31,7 @@ def _entries(value: Any, required: tuple[str, ...], optional: tuple[str, ...] = 
     return entries
 
 
-def _pair(value: Any, kind: type, meaning: str) -> tuple[Any, Any]:
+def _pair(value: Any, kind: Callable[[Any], Any], meaning: str) -> tuple[Any, Any]:
     try:
         first, second = map(kind, value if isinstance(value, list) else ())
     except (TypeError, ValueError):
@@ -64,7 +69,7 @@ def _camera(
         raise ValueError("the calibration needs a pose (rvec and tvec) that puts the camera above the ground")
     if "images" in entries and "video" in entries:
         raise ValueError("give either `images`, a folder, or `video`, a file")
-    size = _pair(entries["image_size"], int, "width, height") if "image_size" in entries else None
+    size = _pair(entries["image_size"], _whole, "width, height") if "image_size" in entries else None
     if size and min(size) < 1:
         raise ValueError(f"image_size must be positive, got {size}")
     # People scale a camera matrix and leave the size beside it as it was.
@@ -88,7 +93,7 @@ def _splits(value: Any) -> dict[str, list[range]]:
     splits = {}
     for name, spans in _entries(value, (), ("train", "val", "test")).items():
         several = isinstance(spans, list) and any(isinstance(span, list) for span in spans)
-        ends = [_pair(span, int, "first frame, last frame") for span in (spans if several else [spans])]
+        ends = [_pair(span, _whole, "first frame, last frame") for span in (spans if several else [spans])]
         splits[name] = [range(first, last + 1) for first, last in ends]
         if not all(splits[name]):
             raise ValueError(f"{name} ends before it starts")
@@ -99,8 +104,8 @@ def _splits(value: Any) -> dict[str, list[range]]:
 
 
 def _scene(document: Any, path: Path) -> Scene:
-    version = document.get("version", str(VERSION)) if isinstance(document, dict) else str(VERSION)
-    if version != str(VERSION):
+    version = lower_keys(document).get("version", VERSION) if isinstance(document, dict) else VERSION
+    if number_or_nan(str(version)) != VERSION:
         raise ValueError(f"version {version!r} is not known. This release reads version {VERSION}.")
     optional = ("version", "calibration", "calibration_unit", "negative_depth", "positions", "splits")
     entries = _entries(document, ("unit", "area", "cameras"), optional)
@@ -108,7 +113,7 @@ def _scene(document: Any, path: Path) -> Scene:
     for name in (unit, calibration_unit):
         metres_per(name)
     negative_depth = str(entries.get("negative_depth", "auto")).lower()
-    if negative_depth not in ("auto", "true", "false"):
+    if negative_depth not in _SWITCH:
         raise ValueError(f"negative_depth must be true, false or auto, got {negative_depth!r}")
     if not (isinstance(entries["cameras"], list) and 0 < len(entries["cameras"]) <= MAX_CAMERAS):
         raise ValueError(f"cameras must be a list of 1 to {MAX_CAMERAS} entries, each starting with '- '")
@@ -125,7 +130,7 @@ def _scene(document: Any, path: Path) -> Scene:
         area = _area(entries["area"], unit)
     with naming("splits"):
         splits = _splits(entries.get("splits", {}))
-    rig = Rig(_upright(face_the_ground(cameras, {"true": True, "false": False}.get(negative_depth))))
+    rig = Rig(_upright(face_the_ground(cameras, _SWITCH[negative_depth])))
     labels = partial(read_positions, _path(entries["positions"], path.parent), unit) if "positions" in entries else None
     return Scene(path, rig, area, sources, sizes, splits, labels)
 

@@ -11,6 +11,7 @@ import numpy as np
 from mmengine.dataset import BaseDataset
 from mmengine.logging import print_log
 
+from ..cells import plain_label, warn_of_case_twins
 from ..files import natural_key
 from .image_lists import LabelledImage, read_folder, read_list
 from .ranking import JUNK
@@ -74,6 +75,8 @@ class IdentityDataset(BaseDataset):
         identities = sorted({image.identity for image in roles}, key=lambda name: (natural_key(name), name))
         labels = {name: label for label, name in enumerate(identities)}
         cameras = {image.camera for image in roles}
+        for names in (identities, sorted(filter(None, cameras))):
+            warn_of_case_twins(names, self.root)
         counts = f"{len(roles)} images, {len(labels)} identities, {len(cameras - {None})} cameras"
         by_content = len(cameras) < 2 and self.split != "train"
         print_log(f"{self.split}: {counts}; {len(listed) - len(roles)} junk images are left out", "current")
@@ -162,10 +165,11 @@ class ReIDFolderDataset(IdentityDataset):
         images = self.read("test")
         if self.query_camera is None:
             return _roles(images, images)
-        queries = [image for image in images if image.camera == str(self.query_camera)]
+        camera = plain_label(str(self.query_camera))
+        queries = [image for image in images if image.camera == camera]
         if not 0 < len(queries) < len(images):
             raise ValueError(f"query_camera={self.query_camera} must be one of several cameras in the test set")
-        return _roles(queries, [image for image in images if image.camera != str(self.query_camera)])
+        return _roles(queries, [image for image in images if image.camera != camera])
 
 
 class Market1501Dataset(ReIDFolderDataset):

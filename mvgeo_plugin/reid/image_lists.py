@@ -3,11 +3,15 @@
 import csv
 import re
 from collections.abc import Callable, Sequence
+from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from ..files import read_text
+from ..cells import plain_label
+from ..files import naming, read_text
 from ..image_files import IMAGE_SUFFIXES, find_images
+from ..word_files import holds_data
 
 _PATH = rf".+?(?:{'|'.join(map(re.escape, IMAGE_SUFFIXES))})"
 _COLUMNS = {
@@ -15,7 +19,7 @@ _COLUMNS = {
     "identity": r"(identity|label|pid|(person|vehicle|car|object)(id)?|id)",
     "camera": r"(camera|cam)(id)?",
 }
-_BLANKS = ("nan", "n/a", "na", "#n/a", "none", "null")
+_HEADER_WITHIN, _LONGEST_LINE = 20, 10_000
 
 
 class LabelledImage(NamedTuple):
@@ -24,10 +28,9 @@ class LabelledImage(NamedTuple):
     camera: str | None
 
 
+@lru_cache(4096)
 def _label(text: str | None) -> str:
-    """Numbers are the same however a spreadsheet writes them: 7, 007 or 7.0."""
-    text = "" if text is None or text.strip().lower() in _BLANKS else text.strip()
-    return str(int(number[1])) if (number := re.fullmatch(r"(-?\d{1,30})(\.0*)?", text)) else text
+    return plain_label(text or "")
 
 
 def _labels_in_name(path: Path, name: str, pattern: re.Pattern[str]) -> dict[str, str]:
@@ -59,19 +62,54 @@ def _cells(line: str, separator: str | None) -> list[str]:
         return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
     # A path ends at its suffix, so it may hold spaces.
     spaced = re.fullmatch(rf'"?({_PATH})"?(\s.*)?', line.strip(), re.IGNORECASE)
-    return [spaced[1], *(spaced[2] or "").split()] if spaced else line.split()
+    if not spaced:
+        return line.split()
+    return [spaced[1], *next(csv.reader([" ".join((spaced[2] or "").split())], delimiter=" "))]
 
 
-def _columns(header: Sequence[str], source: str) -> list[str]:
-    words = [re.sub(r"[\W_]", "", cell).lower() for cell in header]
+def _columns(line: str) -> list[str] | None:
+    """Those that this line names, if it is a header."""
+    # A # before a space makes a comment of the header, and before a separator it heads the rows' numbers.
+    line = re.sub(r"^ *#+ +", "", line)
+    words = [re.sub(r"[\W_]", "", cell).lower() for cell in _cells(line, _separator(line))]
     names = [next((name for name, known in _COLUMNS.items() if re.fullmatch(known, word)), word) for word in words]
     # A column with no name is a row's number. An unknown one might be the camera, unless that is there.
     named = [name for name in names if (name in _COLUMNS if _COLUMNS.keys() <= set(names) else name)]
-    if "path" not in named or len(set(named) & _COLUMNS.keys()) < len(named):
+    return names if "path" in named and len(set(named) & _COLUMNS.keys()) == len(named) else None
+
+
+def _layout(lines: Sequence[str], path: Path) -> tuple[list[str], str | None, int]:
+    """The columns, the separator, and how many lines lie above the images'. A title is skipped only above a header."""
+    columns, start, stray = None, 0, None
+    opening = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
+    for number, line in islice(opening, _HEADER_WITHIN):
+        if holds_data(line) and re.match(_PATH, line, re.IGNORECASE):
+            break
+        # A comment that is just 'image' is no header.
+        if (named := _columns(line)) and (holds_data(line) or "identity" in named):
+            columns, start = named, number
+        elif holds_data(line) and not stray:
+            stray = number
+    if stray and not columns:
         raise ValueError(
-            f"{source}: expected an image's line, or a header of path, identity and camera; got {header!r:.120}"
+            f"{path}, line {stray}: expected an image's line, or a header of path, identity and camera; "
+            f"got {lines[stray - 1]!r:.120}"
         )
-    return names
+    first = next(filter(holds_data, islice(lines, max(start - 1, 0), None)), "")
+    return columns or list(_COLUMNS), _separator(first), start
+
+
+def _image(
+    line: str, cells: list[str], columns: list[str], folder: Path, pattern: re.Pattern[str] | None
+) -> LabelledImage:
+    row = dict(zip(columns, cells, strict=False))
+    name = row.get("path", "").replace("\\", "/")
+    sound = name.lower().endswith(IMAGE_SUFFIXES) and not any(cells[len(columns) :])
+    named = _labels_in_name(folder / name, name, pattern) if pattern and sound else {}
+    identity, camera = (_label(row.get(key)) or _label(named.get(key)) for key in ("identity", "camera"))
+    if not (sound and identity):
+        raise ValueError(f"expected `image identity [camera]`, got {line!r:.120}")
+    return LabelledImage(folder / name, identity, camera or None)
 
 
 def read_list(
@@ -82,20 +120,14 @@ def read_list(
     Args:
         complete: Rewrites each line first.
     """
-    numbered = enumerate(read_text(path, limit_mb=256).splitlines(), 1)
-    lines = [(number, complete(line)) for number, line in numbered if line.strip(" \t,;")]
-    first, columns, images = lines[0][1] if lines else "", list(_COLUMNS), []
-    separator = _separator(first)
-    if lines and not re.match(_PATH, first, re.IGNORECASE):
-        columns = _columns(_cells(first, separator), f"{path}, line {lines.pop(0)[0]}")
-    for number, line in lines:
-        cells = _cells(line, separator) if len(line) < 10_000 else []
-        row = dict(zip(columns, cells, strict=False))
-        name = row.get("path", "").replace("\\", "/")
-        sound = name.lower().endswith(IMAGE_SUFFIXES) and not any(cells[len(columns) :])
-        named = _labels_in_name(folder / name, name, pattern) if pattern and sound else {}
-        identity, camera = (_label(row.get(key)) or _label(named.get(key)) for key in ("identity", "camera"))
-        if not (sound and identity):
-            raise ValueError(f"{path}, line {number}: expected `image identity [camera]`, got {line!r:.120}")
-        images.append(LabelledImage(folder / name, identity, camera or None))
+    # Lists that were joined keep their byte order marks, and repeat their header.
+    lines = list(map(complete, read_text(path, limit_mb=256).replace("\ufeff", "").split("\n")))
+    if len(longest := max(lines, key=len)) > _LONGEST_LINE:
+        raise ValueError(f"{path}, line {lines.index(longest) + 1}: a line may have at most {_LONGEST_LINE} characters")
+    columns, separator, start = _layout(lines, path)
+    images, header = [], lines[start - 1] if start else None
+    for number, line in enumerate(lines[start:], start + 1):
+        if holds_data(line) and line != header:
+            with naming(f"{path}, line {number}"):
+                images.append(_image(line, _cells(line, separator), columns, folder, pattern))
     return images

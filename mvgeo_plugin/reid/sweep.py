@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from tqdm import tqdm
 
 from ..files import atomic_path
+from ..tables import write_table
 from .metrics import ReIDRankingMetric
 from .neighbours import find_neighbours
 from .ranking import mean_scores
@@ -40,9 +41,9 @@ class RerankSweepMetric(ReIDRankingMetric):
             trials.append([[means["mAP"], means["rank1"]] for means in map(mean_scores, scores)])
         plain, *table = np.mean(trials, 0)
         rows = zip(self.settings, table, strict=True)
-        lines = [",".join(f"{value:g}" for value in (*setting.values(), *scores)) for setting, scores in rows]
-        with atomic_path(self.out_dir / "rerank_sweep.csv") as partial:
-            partial.write_text("\n".join(["k1,k2,lambda_value,mAP,rank1", *dict.fromkeys(lines), ""]))
+        lines = [tuple(f"{value:g}" for value in (*setting.values(), *scores)) for setting, scores in rows]
+        with write_table(self.out_dir / "rerank_sweep.csv", [*self.middle, "mAP", "rank1"]) as writer:
+            writer.writerows(dict.fromkeys(lines))
         self._plot(plain[0], np.array(table)[:, 0])
         return {"mAP": float(plain[0]), "rank1": float(plain[1])}
 

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
+from ...cells import MISSING, number_or_nan, plain_name
 from ...files import PathLike, naming, natural_key, read_json
 from ...frame_files import frame_number
 from ...geometry import in_image
 from ...tables import FRAME_COLUMN, Rows, open_table, parse_frame
-from .tracks import LampTrack
+from .tracks import MAX_FRAMES, LampTrack
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 _LIMIT_MB = 64
@@ -36,27 +37,34 @@ def _is_header(columns: Collection[str]) -> bool:
 
 
 def _sightings(rows: Rows, image_size: tuple[int, int] | None) -> Iterator[tuple[int, str, int, tuple[float, float]]]:
-    """The row, camera, frame and pixel of each. Empty coordinates mean that the camera did not see the lamp."""
+    """The row, camera, frame and pixel of each. Empty or NaN coordinates mean that the camera did not see the lamp."""
     frames = rows.converted("frame", parse_frame) if "frame" in rows.columns else np.array(rows.places)
     suffixes = [""] if _has_a_row_per_sighting(rows.columns) else list(map(str, _numbered_cameras(rows.columns)))
     for suffix in suffixes:
-        seen = rows.filled(f"x{suffix}", f"y{suffix}")
+        pairs = zip(rows.columns[f"x{suffix}"], rows.columns[f"y{suffix}"], strict=True)
+        seen = np.array([not (x.lower() in MISSING and y.lower() in MISSING) for x, y in pairs])
+        for name in (f"x{suffix}", f"y{suffix}"):
+            rows.columns[name] = [cell if kept else "" for cell, kept in zip(rows.columns[name], seen, strict=True)]
         x, y = (rows.numbers(axis + suffix, seen) for axis in "xy")
         if image_size and (outside := seen & ~in_image(np.column_stack([x, y]), image_size)).any():
             row = int(outside.argmax())
             raise rows.fault(row, "[{}, {}] is not on an image of {} x {}".format(x[row], y[row], *image_size))
         for row in np.flatnonzero(seen).tolist():
-            if not (camera := f"C{suffix}" if suffix else rows.columns["camera"][row]):
+            if not (camera := f"C{suffix}" if suffix else plain_name(rows.columns["camera"][row])):
                 raise rows.fault(row, "the camera's name is missing")
             yield row, camera, int(frames[row]), (x[row], y[row])
 
 
 def _read_table(path: Path, image_size: tuple[int, int] | None) -> dict[str, dict[int, tuple[float, float]]]:
     cameras: dict[str, dict[int, tuple[float, float]]] = defaultdict(dict)
+    spellings: dict[str, str] = {}
     example = "x1,y1,x2,y2` or `frame,camera,x,y"
     with open_table(path, _PATTERNS, _is_header, _COORDINATES, example, _LIMIT_MB) as blocks:
         for rows in blocks:
-            for row, camera, frame, pixel in _sightings(rows, image_size):
+            for row, name, frame, pixel in _sightings(rows, image_size):
+                camera = spellings.setdefault(name.casefold(), name)
+                if len(cameras[camera]) == MAX_FRAMES:
+                    raise rows.fault(row, f"camera {camera} may have at most {MAX_FRAMES} sightings")
                 if frame in cameras[camera]:
                     raise rows.fault(row, f"camera {camera} has frame {frame} twice")
                 cameras[camera][frame] = pixel
@@ -70,15 +78,16 @@ def _read_json(path: Path) -> dict[int, tuple[float, float]]:
         if not isinstance(content, dict):
             raise ValueError('expected a map from the name of an image to the lamp, such as {"0001.jpg": [x, y]}')
         for image, pixel in content.items():
-            if pixel in (None, []):
+            cells = [str(one) for one in pixel] if isinstance(pixel, list) else [str(pixel)]
+            if all(cell.lower() in MISSING for cell in cells):
                 continue
-            if not (isinstance(pixel, list) and len(pixel) == 2 and all(type(one) in (int, float) for one in pixel)):
+            if len(place := list(map(number_or_nan, cells))) != 2 or np.isnan(place).any():
                 raise ValueError(f"{image}: expected [x, y], got {pixel!r:.100}")
             if (frame := frame_number(Path(image))) >= 2**62:
                 raise ValueError(f"{image}: a frame's number may have at most 18 digits")
             if frame in pixels:
                 raise ValueError(f"{image}: another image is frame {frame} too, the last number in each name")
-            pixels[frame] = (pixel[0], pixel[1])
+            pixels[frame] = (place[0], place[1])
     return pixels
 
 
