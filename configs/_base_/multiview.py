@@ -2,24 +2,11 @@
 
 _base_ = ["default_runtime.py"]
 
-train_dataloader = dict(
-    batch_size=1,
-    num_workers=0,
-    sampler=dict(type="DefaultSampler", shuffle=True),
-    dataset=dict(split="train"),
-)
-val_dataloader = dict(
-    batch_size=1,
-    num_workers=0,
-    sampler=dict(type="DefaultSampler", shuffle=False),
-    dataset=dict(split="val"),
-)
-test_dataloader = dict(
-    batch_size=1,
-    num_workers=0,
-    sampler=dict(type="DefaultSampler", shuffle=False),
-    dataset=dict(split="test"),
-)
+# The last two are MMEngine's defaults, which mmpretrain's scripts replace unless they are stated.
+loader = dict(batch_size=1, num_workers=0, persistent_workers=False, collate_fn=dict(type="pseudo_collate"))
+train_dataloader = dict(loader, sampler=dict(type="DefaultSampler", shuffle=True), dataset=dict(split="train"))
+val_dataloader = dict(loader, sampler=dict(type="DefaultSampler", shuffle=False), dataset=dict(split="val"))
+test_dataloader = dict(loader, sampler=dict(type="DefaultSampler", shuffle=False), dataset=dict(split="test"))
 val_evaluator = dict(type="LocalizationMetric", sweep=True)
 test_evaluator = dict(type="LocalizationMetric")
 val_cfg = dict()

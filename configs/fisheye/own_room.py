@@ -7,6 +7,7 @@ model = dict(type="GeometricMatcher")
 data_root = "data/room/"
 loader = dict(
     batch_size=512,
+    persistent_workers=False,  # mmpretrain's train.py turns it on unless it is stated.
     collate_fn=dict(type="pseudo_collate"),
     sampler=dict(type="DefaultSampler", shuffle=False),
     dataset=dict(type="RoomDataset", data_root=data_root),
