@@ -41,6 +41,23 @@ class HCSDataPreprocessor(GridOwner, Det3DDataPreprocessor):
         extent = zlib.crc32(str([round(float(end), 4) for span in self.grid.spans for end in span]).encode())
         kind = f"{type(self.grid).__name__}_{'x'.join(map(str, self.grid.bins))}_{extent:08x}"
         self.register_buffer(f"trained_on_{kind}", torch.zeros(()))
+        self._own_mark, self._loaded_mark = f"trained_on_{kind}", ""
+
+    def _load_from_state_dict(self, weights: dict[str, Tensor], prefix: str, *rest: Any, **options: Any) -> None:
+        marks = (name.removeprefix(prefix) for name in weights if name.startswith(f"{prefix}trained_on_"))
+        self._loaded_mark = next(marks, self._loaded_mark)
+        super()._load_from_state_dict(weights, prefix, *rest, **options)
+
+    def forward(self, data: Any, training: bool = False) -> Any:
+        """mmdet3d's tools only warn of another grid's checkpoint. It may start a training, but gives wrong boxes."""
+        if training:
+            self._loaded_mark = self._own_mark
+        elif self._loaded_mark not in ("", self._own_mark):
+            raise ValueError(
+                f"The checkpoint is of another grid: it has {self._loaded_mark}, and this config {self._own_mark}. "
+                "Use the grid that it was trained on."
+            )
+        return super().forward(data, training)
 
     @torch.no_grad()
     def voxelize(self, points: list[Tensor], data_samples: Any = None) -> dict[str, Any]:

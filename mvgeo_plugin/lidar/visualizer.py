@@ -62,6 +62,10 @@ class LidarVisualizer(BoxVisualizer):
         super().__init__(name, **common)
         self.size = size
 
+    def add_datasample(self, *arguments: Any, show_pcd_rgb: bool = False, **options: Any) -> None:
+        """mmdet3d's own hook also passes `show_pcd_rgb`. Our points are coloured by height in any case."""
+        super().add_datasample(*arguments, **options)
+
     def draw(self, inputs: dict[str, Any] | None, sample: Any) -> np.ndarray:
         points = np.asarray(inputs["points"]) if inputs else read_scan(Path(sample.lidar_path), sample.num_pts_feats)
         groups: list[Any] = []

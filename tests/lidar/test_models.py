@@ -112,3 +112,13 @@ def test_parts_that_would_misread_the_grid_are_refused_when_built(name, changes,
 def test_bins_that_do_not_suit_the_stride_are_named():
     with pytest.raises(ValueError, match="multiples of the stride"):
         features_of(build_detector("demo", **{"data_preprocessor.grid.bins": (80, 97, 1)}), [torch.rand(9, 4)])
+
+
+def test_another_grids_weights_may_start_a_training_but_not_predict():
+    trained, other = (build_detector("demo", **{"data_preprocessor.grid.bins": (size, 32, 1)}) for size in (32, 64))
+    other.load_state_dict(trained.state_dict(), strict=False)
+    batch = {"inputs": {"points": [torch.tensor([[10.0, 0, -1, 0]])]}}
+    with pytest.raises(ValueError, match=r"has trained_on_HCSGrid_32x32x1_.*this config trained_on_HCSGrid_64x32x1"):
+        other.data_preprocessor(batch)
+    for training in (True, False):
+        assert len(other.data_preprocessor(batch, training)["inputs"]["voxels"]["coors"]) == 1
