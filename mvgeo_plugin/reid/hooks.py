@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from mmengine.dist import all_gather_object, get_dist_info, is_main_process
 from mmengine.hooks import Hook
+from mmengine.model import BaseTTAModel
 from mmengine.runner import Runner
 from tqdm import tqdm
 
@@ -70,6 +71,8 @@ class ReIDCheckHook(Hook):
         _check_images(training + validation)
 
     def before_test(self, runner: Runner) -> None:
+        if any(isinstance(part, BaseTTAModel) for part in runner.model.modules()):
+            raise ValueError("--tta averages class scores, and this model predicts embeddings. Test without it.")
         _check_images(_infos(runner.test_dataloader.dataset))
 
 

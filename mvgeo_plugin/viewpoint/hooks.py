@@ -8,6 +8,7 @@ import torch
 from mmengine.dataset import pseudo_collate
 from mmengine.dist import all_gather_object, get_dist_info
 from mmengine.hooks import EMAHook, Hook
+from mmengine.model import BaseTTAModel
 from mmengine.registry import DATASETS
 from mmengine.runner import Runner
 from tqdm import tqdm
@@ -65,6 +66,8 @@ class SceneFitHook(Hook):
             runner.logger.warning(f"{dataset.root} has no mapping/, so each frame counts as a drive of its own.")
 
     def before_test(self, runner: Runner) -> None:
+        if any(isinstance(part, BaseTTAModel) for part in runner.model.modules()):
+            raise ValueError("--tta merges boxes and drops their viewpoints. Test without it.")
         _check_classes(self._detectors(runner)[0].viewpoint_head, runner.test_dataloader.dataset)
 
     def before_train(self, runner: Runner) -> None:
