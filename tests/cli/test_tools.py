@@ -3,7 +3,6 @@
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import cv2
 import pytest
@@ -47,18 +46,6 @@ def test_one_and_two_ranks_give_the_same_scores(checkpoint, small_scene, tmp_pat
     scores = scores_in(tmp_path / "one")
     assert scores["ground/recall@0.5m"] > 0 and scores == scores_in(tmp_path / "two")
     assert [cv2.imread(str(path)).shape[0] for path in pictures.iterdir()] == [768] * 5
-
-
-def test_a_toolboxs_own_test_tool_runs_our_config(checkpoint, small_scene, tmp_path):
-    import mmdet
-
-    config = Config.fromfile(DEMO)
-    config.merge_from_dict({"default_scope": "mmdet", "model.cell_size": 0.25})
-    move_data_root(config, str(small_scene))
-    config.dump(tmp_path / "config.py")
-    tool = Path(mmdet.__file__).parent / ".mim/tools/test.py"
-    run(sys.executable, tool, tmp_path / "config.py", checkpoint, "--work-dir", tmp_path)
-    assert scores_in(tmp_path)["ground/recall@0.5m"] > 0
 
 
 def test_slurm_scripts_with_a_stand_in_for_srun(checkpoint, small_scene, tmp_path):

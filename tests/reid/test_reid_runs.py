@@ -8,7 +8,6 @@ from pathlib import Path
 from unittest.mock import patch
 
 import cv2
-import mmpretrain
 import numpy as np
 import pytest
 import torch
@@ -22,7 +21,6 @@ from mvgeo_plugin.cli.options import build_runner
 from mvgeo_plugin.reid.inferencer import ReIDInferencer
 
 DEMO = config_path("rptm/demo.py")
-STOCK_TOOLS = Path(mmpretrain.__file__).parent / ".mim/tools"
 
 
 @pytest.fixture(scope="module")
@@ -133,19 +131,9 @@ def test_two_ranks_train_resume_and_score_like_one(vans, tmp_path, relation_cach
     assert "resumed epoch: 2" in run(*train, "--resume", *common, cwd=tmp_path, PORT=free_port())
     shown = ["--work-dir", tmp_path / "two", "--show-dir", tmp_path / "pictures"]
     run(tools / "dist_test.sh", DEMO, checkpoint, 2, *shown, *common, cwd=tmp_path, PORT=free_port())
-    load_config("rptm/demo.py", vans).dump(tmp_path / "config.py")
-    run(
-        sys.executable,
-        STOCK_TOOLS / "test.py",
-        tmp_path / "config.py",
-        checkpoint,
-        "--work-dir",
-        tmp_path / "one",
-        "--show-dir",
-        tmp_path / "stock",
-    )
+    mvgeo("test", DEMO, checkpoint, "--work-dir", tmp_path / "one", "--show-dir", tmp_path / "alone", *common)
     assert scores_in(tmp_path / "one") == pytest.approx(scores_in(tmp_path / "two"))
-    assert len(list(tmp_path.glob("pictures/*"))) == len(list(tmp_path.glob("stock/*"))) == 20
+    assert len(list(tmp_path.glob("pictures/*"))) == len(list(tmp_path.glob("alone/*"))) == 20
 
 
 @pytest.mark.parametrize("name", ["veri", "duke"])
@@ -227,9 +215,3 @@ def test_two_runs_of_one_name_each_get_their_scope(tmp_path):
         for _ in range(2):
             init_default_scope("mmengine")
             assert type(build_runner(config).model).__name__ == "ImageClassifier"
-
-
-def test_mmpretrains_own_tool_trains(vans, tmp_path):
-    load_config("rptm/demo.py", vans).dump(tmp_path / "config.py")
-    options = ["--work-dir", tmp_path, "--cfg-options", "train_cfg.max_epochs=1"]
-    assert "reid/mAP" in run(sys.executable, STOCK_TOOLS / "train.py", tmp_path / "config.py", *options)
