@@ -17,7 +17,7 @@ import numpy as np
 import torch
 from measure import describe_machine, median_seconds
 
-from mvgeo_plugin.image_files import find_images
+from mvgeo_plugin.readers.images import find_images
 from mvgeo_plugin.reid import gms_match_counts
 
 CPU = torch.device("cpu")

@@ -17,9 +17,9 @@ from mvgeo_plugin.kitti.drives import drive_numbers
 from mvgeo_plugin.lidar.box_file import read_boxes
 from mvgeo_plugin.multiview.positions_file import read_positions, write_positions
 from mvgeo_plugin.multiview.scene_file import read_scene_file
+from mvgeo_plugin.readers.view_labels import read_view_labels
 from mvgeo_plugin.reid.datasets import ReIDFolderDataset
 from mvgeo_plugin.reid.image_lists import read_list
-from mvgeo_plugin.view_labels import read_view_labels
 
 CAR = "Car 0 0 -1.5 10 20 110 90 1.5 1.6 4 2 1.7 20 -1.4\n"
 BOX = "1 -2.5 0 4 2 1.5 0.3 Car\n"

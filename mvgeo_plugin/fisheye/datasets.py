@@ -12,9 +12,9 @@ import numpy as np
 from mmengine.dataset import BaseDataset
 
 from ..engine.visualizer import spread
-from ..frame_files import numbered_files
 from ..geometry import Rig, load_cameras
-from ..image_files import IMAGE_SUFFIXES
+from ..readers.frames import numbered_files
+from ..readers.images import IMAGE_SUFFIXES
 from .diagnosis import Agreement
 from .fitting import fit_prior, gather_evidence
 from .layouts import find_calibration, find_detections, find_images, read_files, read_frida, read_labelled_views

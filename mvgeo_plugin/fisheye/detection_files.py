@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from ..cells import number_or_nan, plain_label, plain_name, warn_of_case_twins
 from ..files import naming, read_json
 from ..geometry import Rig
-from ..tables import FRAME_COLUMN, FrameNames, Rows, open_table, parse_frame
+from ..readers.cells import number_or_nan, plain_label, plain_name, warn_of_case_twins
+from ..readers.tables import FRAME_COLUMN, FrameNames, Rows, open_table, parse_frame
 from .structures import NAMED_IDS, Detections
 
 _LIMIT_MB = 1024

@@ -14,7 +14,7 @@ from mmengine.registry import DATASETS
 
 from ..engine.inferencer import SafeInferencer
 from ..files import PathLike
-from ..recordings import read_in_step
+from ..readers.recordings import read_in_step
 from .diagnosis import Agreement
 from .results import write_results
 from .structures import Instant, Recording

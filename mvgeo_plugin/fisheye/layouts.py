@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from ..files import list_files, natural_key
-from ..frame_files import numbered_files
 from ..geometry import Rig, load_cameras
-from ..view_labels import read_view_labels
+from ..readers.frames import numbered_files
+from ..readers.view_labels import read_view_labels
 from .detection_files import camera_named, read_detections_csv, read_rotated_boxes
 from .structures import Detections, Recording
 

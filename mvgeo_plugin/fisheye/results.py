@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ..files import atomic_path
-from ..tables import as_text, write_table
+from ..readers.tables import as_text, write_table
 from .structures import Instant
 
 _BOX_COLUMNS = ["frame", "camera", "cx", "cy", "width", "height", "angle", "person"]

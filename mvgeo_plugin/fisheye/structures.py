@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..geometry import Rig
-from ..image_files import read_image
+from ..readers.images import read_image
 from .batch import MAX_BOXES
 from .matching import Match
 

@@ -9,7 +9,7 @@ import numpy as np
 from ..files import PathLike
 from ..geometry.angles import wrap
 from ..geometry.boxes import footprints, rectangle_corners
-from ..word_files import comma_advice, read_words
+from ..readers.words import comma_advice, read_words
 from .objects import Objects
 
 # KITTI's commonest size. The others differ from it by at most 18 pixels.

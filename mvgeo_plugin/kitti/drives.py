@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..cells import whole_number
 from ..files import naming
-from ..word_files import read_words
+from ..readers.cells import whole_number
+from ..readers.words import read_words
 
 _LIMIT_MB = 16
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ..cells import plain_name
 from ..files import PathLike, atomic_path
-from ..word_files import comma_advice, read_words
+from ..readers.cells import plain_name
+from ..readers.words import comma_advice, read_words
 
 NO_ANGLE = -10.0
 _LIMIT_MB = 4

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..cells import plain_name
 from ..files import atomic_path
-from ..word_files import comma_advice, read_words
+from ..readers.cells import plain_name
+from ..readers.words import comma_advice, read_words
 
 _HEADER = ["x", "y", "z", "length", "width", "height", "yaw", "class"]
 

@@ -8,10 +8,10 @@ import numpy as np
 from mmengine.dataset import DefaultSampler
 
 from ..files import natural_key, read_json
-from ..frame_files import frame_number, numbered_files
 from ..geometry import Camera, GroundArea, Rig
 from ..geometry.calibration import camera_from_entries, face_the_ground
-from ..image_files import IMAGE_SUFFIXES
+from ..readers.frames import frame_number, numbered_files
+from ..readers.images import IMAGE_SUFFIXES
 from .bodies import on_ground
 from .datasets import SPLITS, MultiViewDataset
 

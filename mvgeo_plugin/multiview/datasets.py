@@ -12,9 +12,9 @@ from mmengine.dataset import BaseDataset
 from mmengine.logging import print_log
 
 from ..engine.visualizer import spread
-from ..frame_files import numbered_files
-from ..image_files import IMAGE_SUFFIXES
-from ..recordings import frame_numbers, read_in_step
+from ..readers.frames import numbered_files
+from ..readers.images import IMAGE_SUFFIXES
+from ..readers.recordings import frame_numbers, read_in_step
 from .diagnosis import contradictions, require_consistency, with_image_sizes
 from .layouts import MULTIVIEWX, TERRACE, WILDTRACK, read_layout
 from .motion_check import motion_faults

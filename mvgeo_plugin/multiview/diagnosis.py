@@ -9,7 +9,7 @@ import numpy as np
 
 from ..engine.visualizer import spread
 from ..geometry import GroundArea, Rig, UnifiedCamera, in_image
-from ..recordings import frame_numbers, read_in_step
+from ..readers.recordings import frame_numbers, read_in_step
 from .bodies import PERSON_HEIGHT, is_side_view, on_ground
 from .scene import People, Scene, fits_principal_point
 from .transforms import same_shape

@@ -16,7 +16,7 @@ from mmengine.registry import DATASETS
 
 from ..engine.inferencer import SafeInferencer
 from ..files import PathLike
-from ..recordings import frame_numbers, read_in_step
+from ..readers.recordings import frame_numbers, read_in_step
 from .datasets import FixedRigDataset
 from .diagnosis import require_consistency, with_image_sizes
 from .positions_file import write_positions

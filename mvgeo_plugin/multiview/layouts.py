@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 from mmengine.logging import print_log
 
-from ..frame_files import numbered_files
 from ..geometry import GroundArea, Rig, load_cameras
-from ..view_labels import read_view_labels
+from ..readers.frames import numbered_files
+from ..readers.view_labels import read_view_labels
 from .scene import People, Scene
 
 

@@ -13,7 +13,7 @@ from scipy.spatial.transform import Rotation
 
 from ..engine.visualizer import spread
 from ..geometry import Camera, Rig
-from ..recordings import read_in_step
+from ..readers.recordings import read_in_step
 from .bodies import body_boxes, body_corners, is_side_view
 from .diagnosis import calibrated_sizes
 from .scene import People, Scene

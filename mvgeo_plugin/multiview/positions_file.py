@@ -10,7 +10,7 @@ import numpy as np
 
 from ..files import PathLike, naming, read_json
 from ..geometry.calibration import metres_per
-from ..tables import FRAME_COLUMN, FrameNames, Rows, as_text, open_table, parse_frame, write_table
+from ..readers.tables import FRAME_COLUMN, FrameNames, Rows, as_text, open_table, parse_frame, write_table
 from .scene import People
 
 _LIMIT_MB = 256

@@ -6,11 +6,11 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from ..cells import number_or_nan, whole_number
 from ..files import naming, parse_yaml, read_text
 from ..geometry import Camera, GroundArea, Rig
 from ..geometry.calibration import camera_from_entries, face_the_ground, metres_per, read_camera
 from ..geometry.named_values import lower_keys
+from ..readers.cells import number_or_nan, whole_number
 from .positions_file import read_positions
 from .scene import MAX_CAMERAS, Scene, fits_principal_point
 

@@ -12,7 +12,7 @@ from tqdm import tqdm
 from ..engine.rendering import random_clothes, render_ground, render_people
 from ..engine.synthetic import generate_once
 from ..geometry import Camera, GroundArea, Rig, UnifiedCamera, looking_down, save_cameras
-from ..tables import write_table
+from ..readers.tables import write_table
 from .datasets import SceneDataset
 from .scene import Scene
 

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from mmengine.structures import InstanceData
 
-from ..image_files import read_image
+from ..readers.images import read_image
 from .bodies import body_boxes
 from .structures import MultiViewSample
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..engine.visualizer import DETECTION, TRUTH, PictureVisualizer
-from ..image_files import read_image
+from ..readers.images import read_image
 from .drawing import Marks, draw_ground, draw_view, tile
 from .structures import MultiViewSample
 

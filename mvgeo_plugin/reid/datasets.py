@@ -11,8 +11,8 @@ import numpy as np
 from mmengine.dataset import BaseDataset
 from mmengine.logging import print_log
 
-from ..cells import plain_label, warn_of_case_twins
 from ..files import natural_key
+from ..readers.cells import plain_label, warn_of_case_twins
 from .image_lists import LabelledImage, read_folder, read_list
 from .ranking import JUNK
 

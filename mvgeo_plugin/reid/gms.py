@@ -12,7 +12,7 @@ import numba
 import numpy as np
 
 from ..files import PathLike
-from ..image_files import read_image
+from ..readers.images import read_image
 from .hamming import as_words, nearest_descriptors
 from .workers import thread_pool
 

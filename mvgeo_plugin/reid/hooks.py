@@ -15,7 +15,7 @@ from tqdm import tqdm
 
 from ..engine.hooks import DrawPredictionsHook
 from ..engine.visualizer import spread
-from ..image_files import read_image
+from ..readers.images import read_image
 from .trials import Embedded, trials_of
 from .visualizer import ranking_tiles
 from .workers import thread_pool

@@ -8,10 +8,10 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from ..cells import plain_label
 from ..files import naming, read_text
-from ..image_files import IMAGE_SUFFIXES, find_images
-from ..word_files import holds_data
+from ..readers.cells import plain_label
+from ..readers.images import IMAGE_SUFFIXES, find_images
+from ..readers.words import holds_data
 
 _PATH = rf".+?(?:{'|'.join(map(re.escape, IMAGE_SUFFIXES))})"
 _COLUMNS = {

@@ -17,7 +17,7 @@ from tqdm import tqdm
 
 from ..engine.inferencer import SafeInferencer, pipeline_for_loaded_images
 from ..files import PathLike, atomic_path, write_json
-from ..image_files import image_paths, read_image
+from ..readers.images import image_paths, read_image
 from .features import as_array
 from .visualizer import ranking_tiles
 

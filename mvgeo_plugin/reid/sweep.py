@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from tqdm import tqdm
 
 from ..files import atomic_path
-from ..tables import write_table
+from ..readers.tables import write_table
 from .metrics import ReIDRankingMetric
 from .neighbours import find_neighbours
 from .ranking import mean_scores

@@ -10,7 +10,7 @@ from mmengine.config import Config
 from mmengine.structures import BaseDataElement
 
 from ..engine.visualizer import DETECTION, TRUTH, PictureVisualizer, put_text, spread
-from ..image_files import read_image
+from ..readers.images import read_image
 from .mining import RULES, mine_positives
 from .relations import relation_matrices
 from .samplers import images_by_identity

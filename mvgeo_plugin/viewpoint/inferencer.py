@@ -9,9 +9,9 @@ from mmengine.dataset import Compose
 
 from ..engine.inferencer import SafeInferencer, pipeline_for_loaded_images, require_distinct_names
 from ..files import PathLike, write_json
-from ..image_files import image_paths, read_image
 from ..kitti import write_objects
 from ..kitti.calibration import read_projection
+from ..readers.images import image_paths, read_image
 from .metrics import detections_of
 
 _FIELDS = ("bboxes", "scores", "alphas", "viewpoints", "elongations")

@@ -11,7 +11,7 @@ from ..files import atomic_path, list_files
 from ..kitti import Objects, read_objects
 from ..kitti.folder import split_frames
 from ..kitti.objects import NO_ANGLE, frame_names, read_object_words
-from ..tables import as_text, write_table
+from ..readers.tables import as_text, write_table
 from .options import SceneOptions
 from .scene import Estimates, Scene, cross_fitted
 from .scores import viewpoint_scores

@@ -8,8 +8,8 @@ import numpy as np
 from mmdet.structures.bbox import get_box_tensor
 
 from ..engine.visualizer import DETECTION, TRUTH, BoxVisualizer, put_text
-from ..image_files import read_image
 from ..kitti.objects import NO_ANGLE
+from ..readers.images import read_image
 from .bins import elongation_count
 
 _PROPOSAL = (255, 200, 60)

@@ -8,7 +8,7 @@ import numpy as np
 from tqdm import tqdm
 
 from ...files import PathLike
-from ...recordings import frame_numbers, read_in_step
+from ...readers.recordings import frame_numbers, read_in_step
 from .tracks import MAX_FRAMES, LampTrack, stands_still
 
 _MIN_AREA = 3

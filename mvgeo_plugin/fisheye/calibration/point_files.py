@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ...cells import MISSING, number_or_nan, plain_name
 from ...files import PathLike, naming, natural_key, read_json
-from ...frame_files import frame_number
 from ...geometry import in_image
-from ...tables import FRAME_COLUMN, Rows, open_table, parse_frame
+from ...readers.cells import MISSING, number_or_nan, plain_name
+from ...readers.frames import frame_number
+from ...readers.tables import FRAME_COLUMN, Rows, open_table, parse_frame
 from .tracks import MAX_FRAMES, LampTrack
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")

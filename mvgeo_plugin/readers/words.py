@@ -4,7 +4,7 @@ import csv
 import re
 from pathlib import Path
 
-from .files import read_text
+from ..files import read_text
 
 _UNUSUAL = re.compile('[,;"#\ufeff\N{MINUS SIGN}]')
 _NO_DATA = re.compile(r'[\s,;"]*$|\s*(?:#(?:[\s#]|$)|"?sep=)')

@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
+from ..files import PathLike, atomic_path, naming, open_text
 from .cells import number_or_nan, refuse_rounded
-from .files import PathLike, atomic_path, naming, open_text
-from .frame_files import frame_number
-from .image_files import IMAGE_SUFFIXES
+from .frames import frame_number
+from .images import IMAGE_SUFFIXES
 
 FRAME_COLUMN = r"frame(?:[ _-]?(?:id|no|number|index))?"
 _HEADER_WITHIN = 20

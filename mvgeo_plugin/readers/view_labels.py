@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ..files import naming, once_each, read_json
 from .cells import number_or_nan, whole_number
-from .files import naming, once_each, read_json
 
 _SPELLING = {"positionid": "positionID", "viewnum": "viewNum"}
 

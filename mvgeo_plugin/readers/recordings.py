@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 from mmengine.logging import print_log
 
-from .frame_files import numbered_files
-from .image_files import IMAGE_SUFFIXES, read_image
+from .frames import numbered_files
+from .images import IMAGE_SUFFIXES, read_image
 
 # A frame's number, the camera's index, and its image.
 _View = tuple[int, int, np.ndarray]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from .files import list_files
+from ..files import list_files
 
 
 def frame_number(path: Path) -> int:

@@ -1,0 +1,1 @@
+"""The tables, labels, images and recordings that several methods read."""
