@@ -1,12 +1,11 @@
 """The time and peak memory of training steps and a prediction of the full nuScenes CVCNet, on one real cloud."""
 
 import argparse
-import resource
 from pathlib import Path
 
 import numpy as np
 import torch
-from measure import describe_machine, median_seconds
+from measure import describe_machine, median_seconds, process_gigabytes
 from mmdet3d.structures import Det3DDataSample, LiDARInstance3DBoxes
 from mmengine.config import Config
 from mmengine.optim import build_optim_wrapper
@@ -46,10 +45,9 @@ def main() -> None:
 
     runs = {"step": train, "predict": torch.no_grad()(lambda: model.eval().test_step(batch(1)))}
     seconds = median_seconds(runs, args.repeats, args.device)
-    on_cpu = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    peak = torch.cuda.max_memory_allocated(args.device) if args.device.type == "cuda" else on_cpu
+    peak = process_gigabytes(args.device)
     print(describe_machine(args.device))
-    print(f"A step on {args.batch} x {len(points):,} points: {seconds['step']:.1f} s, at most {peak / 2**30:.1f} GB")
+    print(f"A step on {args.batch} x {len(points):,} points: {seconds['step']:.1f} s, at most {peak:.1f} GB")
     print(f"A prediction on one cloud: {seconds['predict']:.1f} s")
 
 

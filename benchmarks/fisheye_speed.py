@@ -6,7 +6,6 @@ The peer needs opencv-contrib, whose wheel would overwrite cv2, so it goes into 
 """
 
 import argparse
-import tracemalloc
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
@@ -15,8 +14,7 @@ from typing import Any
 
 import cv2
 import numpy as np
-import torch
-from measure import describe_machine, median_seconds
+from measure import describe_machine, median_seconds, traced_megabytes
 
 from mvgeo_plugin.fisheye import GeometricMatcher
 from mvgeo_plugin.fisheye.synthetic import level_rig, observe
@@ -56,15 +54,6 @@ def peer(instants: Iterable[Sequence[np.ndarray]]) -> Iterator[list[list[list[in
         yield found
 
 
-def peak_megabytes(run: Callable[[], object]) -> float:
-    """Of NumPy's and Python's memory. The tensors inside a projection, under 10 MB, are not traced."""
-    tracemalloc.start()
-    run()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / 2**20
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--instants", type=int, nargs="+", default=[60, 6000, 60000])
@@ -79,7 +68,7 @@ def main() -> None:
         theirs == [match.pairs(*pair).tolist() for pair in combinations(range(3), 2)]
         for theirs, match in zip(peer(scenes[:300]), ours, strict=True)
     ]
-    print(f"{describe_machine(torch.device('cpu'))}. The same PSMD matches as the peer in {sum(same)} of 300 instants.")
+    print(f"{describe_machine()}. The same PSMD matches as the peer in {sum(same)} of 300 instants.")
     methods: dict[str, Callable[[Any], Iterator[Any]]] = {"cv2.omnidir": peer}
     methods |= {name: partial(matcher.match_all, RIG) for name, matcher in matchers.items()}
 
@@ -91,10 +80,11 @@ def main() -> None:
         rivals = {name: partial(consume, method, count) for name, method in methods.items()}
         if count > 6000:  # It would take minutes.
             del rivals["cv2.omnidir"]
-        times = median_seconds(rivals, args.repeats, torch.device("cpu"))
+        times = median_seconds(rivals, args.repeats)
         for name, seconds in times.items():
             ratio = f"{times['cv2.omnidir'] / seconds:.1f}x" if "cv2.omnidir" in times else ""
-            peak = peak_megabytes(partial(consume, peer, 60) if name == "cv2.omnidir" else rivals[name])
+            # The tensors inside a projection, under 10 MB, are not traced.
+            peak = traced_megabytes(partial(consume, peer, 60) if name == "cv2.omnidir" else rivals[name])
             print(f"| {count} | {name} | {seconds:.3f} | {ratio} | {peak:.1f} |", flush=True)
 
 

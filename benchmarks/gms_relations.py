@@ -1,11 +1,12 @@
 """One identity's relation matrix, beside OpenCV's ORB, BFMatcher and matchGMS for each pair, on one thread.
 
+Memory is Python's and NumPy's: on either side it leaves out OpenCV's own buffers.
+
 matchGMS is in opencv-contrib, whose wheel would overwrite cv2. Put it in a folder of its own, named in PYTHONPATH:
     pip install --no-deps --target PEERS opencv-contrib-python-headless==4.11.0.86
 """
 
 import argparse
-import tracemalloc
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import combinations
@@ -15,12 +16,11 @@ from typing import Any
 import cv2
 import numpy as np
 import torch
-from measure import describe_machine, median_seconds
+from measure import describe_machine, median_seconds, traced_megabytes
 
 from mvgeo_plugin.readers.images import find_images
 from mvgeo_plugin.reid import gms_match_counts
 
-CPU = torch.device("cpu")
 # OpenCV's time for a pair does not depend on how many there are.
 PEER_PAIRS = 100
 
@@ -48,16 +48,12 @@ def compare(paths: Sequence[Path], repeats: int) -> None:
         "ours": partial(gms_match_counts, paths, threads=1),
         "OpenCV": partial(opencv_counts, [[paths[index] for index in pair] for pair in tried]),
     }
-    seconds = median_seconds(runs, repeats, CPU)
+    seconds = median_seconds(runs, repeats)
     ours, theirs = 1000 * seconds["ours"] / len(pairs), 1000 * seconds["OpenCV"] / len(tried)
-    tracemalloc.start()
-    counts, peak = runs["ours"](), tracemalloc.get_traced_memory()[1] / 2**20
-    tracemalloc.stop()
-    equal = f"{(counts[*tried.T] == runs['OpenCV']()).sum()} of {len(tried)}"
-    print(
-        f"| {len(paths)} | {ours:.2f} ms, {peak:.0f} MB | {theirs:.1f} ms | {theirs / ours:.1f}x | {equal} |",
-        flush=True,
-    )
+    our_mb, their_mb = map(traced_megabytes, runs.values())
+    equal = f"{(runs['ours']()[*tried.T] == runs['OpenCV']()).sum()} of {len(tried)}"
+    cells = f"{ours:.2f} ms, {our_mb:.0f} MB | {theirs:.1f} ms, {their_mb:.0f} MB"
+    print(f"| {len(paths)} | {cells} | {theirs / ours:.1f}x | {equal} |", flush=True)
 
 
 def main() -> None:
@@ -68,7 +64,7 @@ def main() -> None:
     args = parser.parse_args()
     cv2.setNumThreads(1)
     torch.set_num_threads(1)
-    print(describe_machine(CPU))
+    print(describe_machine())
     print("| images | ours, a pair | OpenCV, a pair | faster by | equal counts |")
     for size in args.sizes:
         compare(find_images(args.folder)[:size], args.repeats)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import torch
 from kornia.geometry.transform import warp_perspective
-from measure import describe_machine, median_seconds, peak_megabytes
+from measure import describe_machine, median_seconds, tensor_megabytes
 from torch import Tensor
 
 from mvgeo_plugin.geometry import GroundGrid, PinholeCamera, Rig
@@ -62,7 +62,7 @@ def compare(layout: Layout, shape: tuple[int, ...], cell_size: float, repeats: i
         # Fresh memory is not free: nothing can be faster than filling the output.
         with_floor = {**runs, "floor": lambda: [torch.zeros_like(ground) for ground in ours]}
         fast, slow, floor = (1000 * value for value in median_seconds(with_floor, repeats, device).values())
-        our_mb, peer_mb = (peak_megabytes(run, device) for run in runs.values())
+        our_mb, peer_mb = (tensor_megabytes(run, device) for run in runs.values())
         print(
             f"| {' x '.join(map(str, features.shape))} | {grid.shape[0]} x {grid.shape[1]} | {title} | {slow:.1f} "
             f"| {fast:.1f} | {slow / fast:.1f}x | {floor:.1f} | {peer_mb:.0f} | {our_mb:.0f} |",

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from measure import describe_machine, median_seconds, peak_megabytes
+from measure import describe_machine, median_seconds, tensor_megabytes
 from mmcv.ops import Voxelization
 from mmdet3d.structures import Det3DDataSample, LiDARInstance3DBoxes
 from mmengine.config import Config
@@ -87,7 +87,7 @@ def full_grid(points: Tensor) -> Runs:
 def report(title: str, count: int, runs: Runs, repeats: int, device: torch.device) -> None:
     seconds = median_seconds(runs, repeats, device)
     cells = [
-        f"{1000 * seconds[name]:.0f} ms, {peak_megabytes(runs[name], device):.0f} MB"
+        f"{1000 * seconds[name]:.0f} ms, {tensor_megabytes(runs[name], device):.0f} MB"
         + (f" ({seconds[name] / seconds['ours']:.1f}x)" if name != "ours" else "")
         if name in runs
         else ""

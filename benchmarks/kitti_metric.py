@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from measure import describe_machine, median_seconds
+from measure import describe_machine, median_seconds, traced_megabytes
 from mmdet3d.evaluation.functional.kitti_utils import kitti_eval
 
 from mvgeo_plugin import kitti
@@ -32,8 +32,12 @@ def table_row(true_frames: list[kitti.Objects], found_frames: list[kitti.Objects
         "ours": lambda: kitti.score_objects(truth, found, classes, ["AP"]),
         "all": lambda: kitti.score_objects(truth, found, classes),
     }
-    peer, ours, everything = (1000 * value for value in median_seconds(runs, repeats, torch.device("cpu")).values())
-    return f"| {len(true_frames)} | {len(classes)} | {peer:.0f} | {ours:.0f} | {peer / ours:.1f}x | {everything:.0f} |"
+    seconds = median_seconds(runs, repeats)
+    peer, ours, everything = (
+        f"{1000 * seconds[name]:,.0f} ms, {traced_megabytes(run):,.0f} MB" for name, run in runs.items()
+    )
+    ratio = seconds["mmdet3d"] / seconds["ours"]
+    return f"| {len(true_frames)} | {len(classes)} | {peer} | {ours} | {ratio:.1f}x | {everything} |"
 
 
 def main() -> None:
@@ -47,8 +51,8 @@ def main() -> None:
     files = sorted(args.result_dir.glob("*.txt"))
     truth = split_frames(kitti.read_objects([args.label_dir / file.name for file in files]), len(files))
     found = split_frames(kitti.read_objects(files, scored=True), len(files))
-    print(describe_machine(torch.device("cpu")))
-    print("| frames | classes | mmdet3d ms | ours ms | speed-up | ours with BEV and 3D ms |")
+    print(describe_machine())
+    print("| frames | classes | mmdet3d | ours | speed-up | ours with BEV and 3D |")
     for count in (len(files) // 10, len(files), 10 * len(files)):
         print(
             table_row((10 * truth)[:count], (10 * found)[:count], 1 if count > len(files) else args.repeats), flush=True

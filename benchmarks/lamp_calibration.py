@@ -2,7 +2,6 @@
 
 import argparse
 import time
-import tracemalloc
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import permutations
@@ -12,7 +11,7 @@ from tempfile import TemporaryDirectory
 import cv2
 import numpy as np
 import torch
-from measure import describe_machine
+from measure import describe_machine, traced_megabytes
 
 from mvgeo_plugin.fisheye.calibration import Calibration, HandMeasurements, LampTrack, calibrate, read_tracks
 from mvgeo_plugin.fisheye.calibration.synthetic import LampScene, ceiling_camera
@@ -79,20 +78,16 @@ def cost(frames: int) -> None:
         for path in sample:
             cv2.imread(str(path))
         decoding = (time.process_time() - start) / len(sample)
-        tracemalloc.start()
         start = time.process_time()
         tracks = read_tracks(sources)
-        finding, finding_peak = time.process_time() - start, tracemalloc.get_traced_memory()[1]
-    tracemalloc.reset_peak()
-    fit(scene, tracks)
-    fitting_peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    # Once more, since tracing slows the fit's many small arrays.
+        finding = time.process_time() - start
+        finding_peak = traced_megabytes(lambda: read_tracks(sources))
+    fitting_peak = traced_megabytes(lambda: fit(scene, tracks))
     start = time.process_time()
     cameras = fit(scene, tracks).cameras
     print(
         f"| 2 x {frames} | {finding:.1f} | {500 * finding / frames:.1f} | {1000 * decoding:.1f} "
-        f"| {finding_peak / 2**20:.0f} | {time.process_time() - start:.1f} | {fitting_peak / 2**20:.0f} "
+        f"| {finding_peak:.0f} | {time.process_time() - start:.1f} | {fitting_peak:.0f} "
         f"| {transfer_error(scene, cameras, scene.lamp_height):.2f} |",
         flush=True,
     )
@@ -109,7 +104,7 @@ def main() -> None:
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
 
-    print(describe_machine(torch.device("cpu")))
+    print(describe_machine())
     if args.what == "accuracy":
         print(f"| rig | from | px RMS at the lamp's height, by seed | at {BODY_CENTRE} m |")
         for name in args.rigs:

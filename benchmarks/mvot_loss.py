@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import torch
 from geomloss import SamplesLoss
-from measure import describe_machine, median_seconds, peak_megabytes
+from measure import describe_machine, median_seconds, tensor_megabytes
 from torch import Tensor
 
 from mvgeo_plugin.multiview import MVOTLoss
@@ -60,7 +60,7 @@ def main() -> None:
         runs = rivals(rows, columns, count, args.device)
         seconds = median_seconds(runs, args.repeats, args.device)
         peer, ours, converged = (1000 * value for value in seconds.values())
-        peer_mb, our_mb = (peak_megabytes(runs[name], args.device) for name in ("geomloss", "ours"))
+        peer_mb, our_mb = (tensor_megabytes(runs[name], args.device) for name in ("geomloss", "ours"))
         print(
             f"| {rows} x {columns} | {count} | {peer:.0f} | {ours:.1f} | {peer / ours:.1f}x "
             f"| {peer_mb:.0f} | {our_mb:.0f} | {converged:.0f} |"

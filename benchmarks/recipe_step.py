@@ -5,7 +5,6 @@ than the difference between two runs of one step.
 """
 
 import argparse
-import resource
 import time
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
@@ -13,7 +12,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from measure import describe_machine, median_seconds
+from measure import describe_machine, median_seconds, process_gigabytes
 from mmengine.config import Config
 from mmengine.dataset import Compose, pseudo_collate
 from mmengine.optim import build_optim_wrapper
@@ -69,11 +68,10 @@ def table_row(name: str, steps: int, device: torch.device) -> str:
         start = time.perf_counter()
         assert model.train_step(batch, optimizer)["loss"].isfinite()
         seconds.append(time.perf_counter() - start)
-    on_host = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    peak = torch.cuda.max_memory_allocated(device) if device.type == "cuda" else on_host
+    peak = process_gigabytes(device)
     loss = f"{1000 * ground_loss_seconds(model, batch, device):.0f}" if model.head else ""
     views = " x ".join(str(batch["inputs"][0].shape[axis]) for axis in (0, 2, 3))
-    return f"| {name} | {views} | {RECIPES[name][1]} | {min(seconds):.1f} | {loss} | {peak / 2**30:.1f} |"
+    return f"| {name} | {views} | {RECIPES[name][1]} | {min(seconds):.1f} | {loss} | {peak:.1f} |"
 
 
 def main() -> None:

@@ -5,7 +5,6 @@ Each job runs in a process of its own. Its memory is how far that process's peak
 
 import argparse
 import os
-import resource
 import runpy
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -14,7 +13,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from measure import describe_machine
+from measure import describe_machine, process_gigabytes
 
 from mvgeo_plugin.reid import ranking_scores, rerank
 
@@ -68,7 +67,7 @@ def measured(rival: Any, job: str, size: str, options: Any) -> tuple[Any, float,
         before = int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**30
         start = time.perf_counter()
         result = rival(job, values, (*ids, *cameras), options)
-        seconds, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+        seconds, peak = time.perf_counter() - start, process_gigabytes()
     return result, seconds, max(0, peak - before), peak
 
 
@@ -84,7 +83,7 @@ def main() -> None:
     parser.add_argument("--width", type=int, default=256, help="of a feature")
     parser.add_argument("-k", type=int, nargs=2, default=(20, 6), metavar=("K1", "K2"))
     options = parser.parse_args()
-    print(describe_machine(torch.device("cpu")))
+    print(describe_machine())
     print("| job | size | ours | torchreid | faster by | difference |")
     for size in options.sizes:
         if size == "msmt17":  # torchreid would need about 200 GB.

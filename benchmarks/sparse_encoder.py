@@ -12,7 +12,7 @@ from typing import Any
 
 import spconv.pytorch as spconv
 import torch
-from measure import describe_machine, median_seconds, peak_megabytes
+from measure import describe_machine, median_seconds, tensor_megabytes
 from torch import Tensor
 
 from mvgeo_plugin.lidar import HCSGrid, voxelize
@@ -21,7 +21,6 @@ from mvgeo_plugin.lidar.sparse_encoder import HCSSparseEncoder
 from mvgeo_plugin.lidar.sparse_sites import Sites
 
 GRID = HCSGrid((0.5, 51.1), (506, 2096, 168), elevation=(-1.3, 0.8))
-CPU = torch.device("cpu")
 
 
 class SpconvTwin:
@@ -75,8 +74,8 @@ def compare(encoder: HCSSparseEncoder, points: Tensor, repeats: int) -> None:
     if not torch.equal(coors, sites.coors):
         raise SystemExit("The two networks fill different sites.")
     error = (found[order] - expected.features).abs().max() / found.abs().max()
-    seconds = median_seconds(runs, repeats, CPU)
-    cells = [f"{1000 * seconds[name]:,.0f} ms, {peak_megabytes(run, CPU):,.0f} MB" for name, run in runs.items()]
+    seconds = median_seconds(runs, repeats)
+    cells = [f"{1000 * seconds[name]:,.0f} ms, {tensor_megabytes(run):,.0f} MB" for name, run in runs.items()]
     ratio = seconds["spconv"] / seconds["ours"]
     print(f"| {len(points):,} | {len(features):,} | {' | '.join(cells)} | {ratio:.1f}x | {error:.0e} |", flush=True)
 
@@ -98,7 +97,7 @@ def main() -> None:
     # The norms take one cloud's statistics, so that every layer's output matters in the comparison.
     encoder, voxels = HCSSparseEncoder(8, norm_cfg={"type": "BN1d", "momentum": 1.0}), voxelize([usual], GRID)
     encoder(voxels.mean(voxels.features).T, Sites(voxels.coors, GRID.bins[::-1], 1, wraps=False))
-    print(describe_machine(CPU))
+    print(describe_machine())
     print("| points | voxels | ours | spconv | faster by | largest difference, of the largest output |")
     for points in (usual[usual[:, 4] == 0], usual, dense):
         compare(encoder.eval(), points, 1 if points is dense else args.repeats)

@@ -2,7 +2,6 @@
 
 import argparse
 import time
-import tracemalloc
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -11,7 +10,7 @@ from unittest.mock import patch
 
 import numpy as np
 import torch
-from measure import describe_machine, median_seconds
+from measure import describe_machine, median_seconds, traced_megabytes
 from mmdet.models import RetinaNet
 from mmengine.config import Config
 from mmengine.dataset import pseudo_collate
@@ -27,7 +26,7 @@ from mvgeo_plugin.viewpoint.options import SceneOptions
 from mvgeo_plugin.viewpoint.scene import cross_fitted
 from mvgeo_plugin.viewpoint.sightings import FrameSet, Sightings
 
-CPU, CARS = torch.device("cpu"), ["Car"]
+CARS = ["Car"]
 
 
 class ScikitSums:
@@ -46,24 +45,17 @@ class ScikitSums:
 
 def beside_scikit(truth: Sightings, found: Sightings, options: SceneOptions, peer: bool = True) -> None:
     results: list[Any] = []
-    seconds = []
+    seconds, cells, run = [], [], partial(cross_fitted, truth, found, options)
     for kind in [cues.KernelSums, ScikitSums][: 1 + peer]:
         with patch.object(cues, "KernelSums", kind), patch.object(fusion, "KernelSums", kind):
             cross_fitted(truth[:500], found[:500], options)
-            if not results:
-                tracemalloc.start()
             start = time.perf_counter()
-            results.append(cross_fitted(truth, found, options))
+            results.append(run())
             seconds.append(time.perf_counter() - start)
-            if len(results) == 1:
-                peak = tracemalloc.get_traced_memory()[1] / 2**20
-                tracemalloc.stop()
+            cells.append(f"{seconds[-1]:.2f} s, {traced_megabytes(run):.0f} MB")
     agree = (results[0].viewpoints == results[-1].viewpoints).mean()
-    rival = f"{seconds[-1]:.1f} s | {seconds[-1] / seconds[0]:.1f}x | {agree:.2%}" if peer else "| |"
-    print(
-        f"| {options.generator}, {options.fusion} | {len(found):,} | {seconds[0]:.2f} s, {peak:.0f} MB | {rival} |",
-        flush=True,
-    )
+    rival = f"{cells[-1]} | {seconds[-1] / seconds[0]:.1f}x | {agree:.2%}" if peer else "| |"
+    print(f"| {options.generator}, {options.fusion} | {len(found):,} | {cells[0]} | {rival} |", flush=True)
 
 
 @torch.no_grad()
@@ -84,7 +76,7 @@ def share_of_prediction(root: Path, truth: Sightings, found: Sightings) -> None:
             "scene": partial(head.add_estimates, sample.clone(), True),
             "stock": stock,
         }
-        seconds = median_seconds(runs, 3, CPU)
+        seconds = median_seconds(runs, 3)
         model.predict(inputs, samples, scene=False)
         print(
             f"{options.generator}, {options.fusion}: {1000 * seconds['scene']:.1f} ms for {len(sample.pred_instances)} "
@@ -101,7 +93,7 @@ def main() -> None:
     objects = read_objects([args.results / f"{name}.txt" for name in names], scored=True)
     truth = FrameSet(args.kitti, split_frames(args.kitti, "train")).sightings(CARS)
     truth, found = truth[truth.labels == 0], FrameSet(args.kitti, names).sightings(CARS, objects)
-    print(describe_machine(CPU))
+    print(describe_machine())
     share_of_prediction(args.kitti, truth, found)
     print("| generator, fusion | detections | ours | scikit-learn | faster by | equal bins |")
     beside_scikit(truth, found[::10], SceneOptions())
