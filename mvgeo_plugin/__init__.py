@@ -7,6 +7,8 @@ with `weights_only` on. It imports no toolbox.
 from importlib import import_module
 from types import ModuleType
 
+from .startup import importing
+
 try:
     import cv2  # noqa: F401
 except ImportError as error:
@@ -16,14 +18,16 @@ except ImportError as error:
         "`pip install --force-reinstall --no-deps opencv-python-headless`; for NumPy 1, add `<4.12`."
     ) from error
 
-from .engine.checkpoints import allow_mmengine_checkpoints
-from .paths import config_path
-from .registry import register_components
+with importing():
+    from .engine.checkpoints import allow_mmengine_checkpoints
+    from .environment import TOOLBOX_OF_FAMILY
+    from .paths import config_path
+    from .registry import register_components
 
 __version__ = "0.1.0"
 __all__ = ["config_path"]
 
-_SUBPACKAGES = ("fisheye", "geometry", "kitti", "lidar", "multiview", "reid", "viewpoint")
+_SUBPACKAGES = ("geometry", "kitti", *TOOLBOX_OF_FAMILY)
 
 register_components()
 allow_mmengine_checkpoints()

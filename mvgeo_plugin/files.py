@@ -111,11 +111,12 @@ def list_files(folder: Path, suffixes: Iterable[str]) -> list[Path]:
 
 
 @contextmanager
-def atomic_path(path: PathLike, shared: bool = False) -> Iterator[Path]:
+def atomic_path(path: PathLike, shared: bool = False, durable: bool = False) -> Iterator[Path]:
     """Yields a path to write to, which replaces `path` once the block has succeeded.
 
     Args:
         shared: Whether others may be writing the same file.
+        durable: Whether to wait for the disk, so that it survives a power cut too. That takes milliseconds.
     """
     target = Path(path)
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -123,8 +124,9 @@ def atomic_path(path: PathLike, shared: bool = False) -> Iterator[Path]:
     partial = target.with_name(f".{target.name}{uuid4().hex if shared else ''}.partial")
     try:
         yield partial
-        with partial.open("rb+") as file:
-            os.fsync(file.fileno())
+        if durable:
+            with partial.open("rb+") as file:
+                os.fsync(file.fileno())
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)

@@ -4,7 +4,9 @@ Each name stands in one of MMEngine's root registries, which all toolboxes' regi
 factory that imports the component's module on first use.
 """
 
+import sys
 from collections.abc import Callable
+from contextlib import nullcontext
 from importlib import import_module
 from typing import Any
 
@@ -23,6 +25,7 @@ from mmengine.registry import (
 from mmengine.utils import ManagerMixin
 
 from .environment import TOOLBOX_OF_FAMILY, TOOLBOXES, require_toolbox
+from .startup import importing
 
 COMPONENTS: dict[Registry, dict[str, tuple[str, ...]]] = {
     MODELS: {
@@ -126,7 +129,8 @@ def _factory(module: str, name: str) -> Callable[..., Any]:
     def build(*args: Any, **kwargs: Any) -> Any:
         if toolbox := TOOLBOX_OF_FAMILY.get(module.partition(".")[0]):
             require_toolbox(toolbox, name)
-        component = getattr(import_module(f"{__package__}.{module}"), name)
+        with nullcontext() if (path := f"{__package__}.{module}") in sys.modules else importing():
+            component = getattr(import_module(path), name)
         return (component.get_instance if issubclass(component, ManagerMixin) else component)(*args, **kwargs)
 
     build.__name__ = build.__qualname__ = name

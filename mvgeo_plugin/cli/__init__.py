@@ -1,6 +1,8 @@
 """The `mvgeo` command. The scripts in tools/ call it too."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -51,6 +53,8 @@ def _explain(error: Exception) -> str | None:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     name, args = _parse(sys.argv[1:] if arguments is None else arguments)
+    # As it ends, Python would search all that was imported for garbage, for up to two seconds.
+    atexit.register(gc.freeze)
     restrict_checkpoints()
     restrict_pickles()
     try:

@@ -11,6 +11,7 @@ from mmengine.runner import Runner
 
 from ..engine.runner import SafeRunner
 from ..paths import find_config
+from ..startup import importing
 
 _DATA_SECTIONS = ("train_dataloader", "val_dataloader", "test_dataloader", "val_evaluator", "test_evaluator")
 
@@ -71,7 +72,10 @@ def load_runner_config(args: argparse.Namespace) -> Config:
     return config
 
 
+@importing()
 def build_runner(config: Config) -> Runner:
+    # A runner would put the config through yapf four times, and at each checkpoint. `fromfile` loses this option.
+    object.__setattr__(config, "_format_python_code", False)
     # A runner names its scope by the second. A second run within it would get the first one's, which is not current.
     init_default_scope(config.get("default_scope") or "mmengine")
     return RUNNERS.build(config) if "runner_type" in config else SafeRunner.from_cfg(config)

@@ -77,7 +77,7 @@ def restrict_checkpoints() -> None:
         os.environ.pop("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD", None)
         os.environ["TORCH_FORCE_WEIGHTS_ONLY_LOAD"] = "1"
     else:
-        torch.load = _load_restricted
+        torch.load = _load_restricted  # type: ignore[assignment]
 
 
 @contextmanager

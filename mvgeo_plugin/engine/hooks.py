@@ -26,7 +26,9 @@ class DrawPredictionsHook(Hook):
         show: Whether to open a window for each test sample.
         wait_time: Seconds for which the window stays; 0 waits for a key.
         test_out_dir: Where to write a picture of each test sample.
-        vis_task: Set by mmdet3d's test.py, like `score_thr`. The visualizer's own options hold instead.
+        enable: mmpretrain's name for `draw`, as `out_dir` is for `test_out_dir`.
+        score_thr: From mmdet3d's test.py. It replaces the `score_threshold` of a visualizer that has one.
+        vis_task: From the same. It changes nothing.
     """
 
     def __init__(
@@ -38,12 +40,19 @@ class DrawPredictionsHook(Hook):
         test_out_dir: str | None = None,
         vis_task: str | None = None,
         score_thr: float | None = None,
+        enable: bool = False,
+        out_dir: str | None = None,
     ) -> None:
-        self.draw = draw
+        self.draw = draw or enable
         self.interval = interval
         self.show = show
         self.wait_time = wait_time
-        self.test_out_dir = test_out_dir
+        self.test_out_dir = test_out_dir or out_dir
+        self.score_thr = score_thr
+
+    def before_test(self, runner: Runner) -> None:
+        if self.score_thr is not None and hasattr(runner.visualizer, "score_threshold"):
+            runner.visualizer.score_threshold = self.score_thr
 
     def after_val_iter(
         self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Sequence[Any] | None = None

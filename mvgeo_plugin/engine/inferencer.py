@@ -17,6 +17,7 @@ from tqdm import tqdm
 from ..files import PathLike
 from ..paths import find_config
 from ..registry import build_model
+from ..startup import importing
 from .checkpoints import load_all_weights, needs_checkpoint
 from .visualizer import sample_name
 
@@ -45,6 +46,7 @@ class SafeInferencer(BaseInferencer):
         show_progress: Whether to show a progress bar on a terminal.
     """
 
+    @importing()
     def __init__(
         self,
         model: Config | PathLike,

@@ -59,7 +59,7 @@ class SafeRunner(Runner):
         if "://" in out_dir:  # Object stores have no half-written files.
             super().save_checkpoint(out_dir, filename, *args, **kwargs)
             return
-        with atomic_path(Path(out_dir, filename)) as partial:
+        with atomic_path(Path(out_dir, filename), durable=True) as partial:
             super().save_checkpoint(str(partial.parent), partial.name, *args, **kwargs)
 
     def resume(self, filename: str, *args: Any, **kwargs: Any) -> None:

@@ -103,8 +103,8 @@ class InstantDataset(BaseDataset):
         instants, matcher = self._spread(200), GeometricMatcher()
         rig, ids = instants[0].rig, [instant.person_ids for instant in instants]
         evidence = gather_evidence(rig, [instant.boxes for instant in instants], ids)
-        if len(evidence.lines) >= 50:
-            matcher.prior = replace(matcher.prior, person_height=fit_prior([evidence], matcher.prior).person_height)
+        if sum(len(part.lines) for part in evidence) >= 50:
+            matcher.prior = replace(matcher.prior, person_height=fit_prior(evidence, matcher.prior).person_height)
         agreement = Agreement([camera.name for camera in rig])
         agreement.add(list(matcher.predict(instants)))
         return agreement.faults()

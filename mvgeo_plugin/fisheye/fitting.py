@@ -35,7 +35,8 @@ def gather_evidence(
     instants: Sequence[Sequence[Any]],
     person_ids: Sequence[Sequence[Any]],
     features: Sequence[Sequence[Any]] | None = None,
-) -> Evidence:
+) -> list[Evidence]:
+    """Each instant's."""
     require_above_centres(cameras, 0.5)
     batch = Batch.of(len(cameras), instants, features)
     given = [np.asarray(view) for views in person_ids for view in views]
@@ -44,12 +45,12 @@ def gather_evidence(
     ids = np.concatenate([[], *given])[batch.order]
     pairs = [true_pairs(edges - edges[0], ids[edges[0] : edges[-1]]) + edges[0] for edges in batch.starts]
     lines = np.column_stack(sight_lines(cameras, batch.cameras, batch.centres))
-    lines = lines[np.concatenate([np.empty((0, 2), int), *pairs])]
-    choices = []
+    placed = np.isfinite(lines).all(1)
+    evidence = [Evidence(lines[own[placed[own].all(1)]], []) for own in pairs]
     for instant, one, other, cosines in similarities(batch) if features is not None else ():
         own = ids[batch.starts[instant, 0] :]
-        choices.append((cosines, (own[one, None] == own[other]) & (own[other] >= 0)))
-    return Evidence(lines[np.isfinite(lines).all((1, 2))], choices)
+        evidence[instant].choices.append((cosines, (own[one, None] == own[other]) & (own[other] >= 0)))
+    return evidence
 
 
 def mean_surprise(lines: np.ndarray, prior: Prior) -> float:

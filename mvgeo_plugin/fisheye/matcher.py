@@ -79,7 +79,7 @@ class GeometricMatcher(BaseModel):
         features: Sequence[Views] | None = None,
     ) -> Prior:
         """Adopts the prior that best explains these instants, given each box's person."""
-        self.prior = fit_prior([gather_evidence(cameras, instants, person_ids, features)], self.prior)
+        self.prior = fit_prior(gather_evidence(cameras, instants, person_ids, features), self.prior)
         return self.prior
 
     def features(self, instant: Instant) -> list[np.ndarray]:
@@ -103,9 +103,11 @@ class GeometricMatcher(BaseModel):
 
     def loss(self, instants: Sequence[Instant]) -> dict[str, Tensor]:
         """Keeps the evidence for `PriorFitHook`. The loss, which has no gradient, is the true pairs' surprise."""
-        for instant in instants:
-            features = [self.features(instant)] if self.rules.needs_features else None
-            self.evidence[instant.name] = gather_evidence(instant.rig, [instant.boxes], [instant.person_ids], features)
+        for rig, run in groupby(instants, lambda instant: instant.rig):
+            block = list(run)
+            names, boxes, ids = zip(*((each.name, each.boxes, each.person_ids) for each in block), strict=True)
+            features = list(map(self.features, block)) if self.rules.needs_features else None
+            self.evidence |= zip(names, gather_evidence(rig, boxes, ids, features), strict=True)
         lines = np.concatenate([self.evidence[instant.name].lines for instant in instants])
         return {"loss_surprise": mean_surprise(lines, self.prior) + 0 * self.idle}
 

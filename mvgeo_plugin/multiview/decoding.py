@@ -20,7 +20,7 @@ def mass_around(ground_map: Tensor, cells: Tensor, radius: float) -> tuple[Tenso
     radius += 1e-6
     near, indices, inside = window(cells, int(radius), ground_map.shape)
     steps = (near - cells[:, None]).to(ground_map)
-    masses = ground_map.flatten()[indices] * (inside & (steps.norm(dim=-1) <= radius))
+    masses = ground_map.flatten()[indices] * (inside & (torch.hypot(steps[..., 0], steps[..., 1]) <= radius))
     total = masses.sum(1)
     return total, cells + (masses[..., None] * steps).sum(1) / total[:, None]
 

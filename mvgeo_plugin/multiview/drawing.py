@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
@@ -21,6 +22,7 @@ _GRID, _X_AXIS, _Y_AXIS, _TEXT, _PAPER = (
     (32, 32, 32),
 )
 _MARGIN = 34
+Size = tuple[int, int]
 
 
 class Marks(NamedTuple):
@@ -50,6 +52,31 @@ def _grid_lines(area: GroundArea) -> np.ndarray:
     return np.array([along_x[0], along_y[0], *along_x[1:], *along_y[1:]], dtype=float)
 
 
+def _fine_pixels(
+    camera: Camera, image_size: Size, size: Size, ends: np.ndarray, pieces: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Points along lines (N, 2 ends, 3) in sixteenths of the picture's pixels, and their validity.
+
+    In pieces, since a lens bends lines, and a line can pass behind the camera.
+    """
+    scale = resizing(image_size, size)
+    pixels, valid = camera.project(np.linspace(ends[:, 0], ends[:, 1], pieces + 1, axis=1))
+    pixels = pixels @ scale[:2, :2].T + scale[:2, 2]
+    valid &= (np.abs(pixels) < 20 * size[0]).all(-1)
+    return (16 * pixels * valid[..., None]).round().astype(np.int32), valid
+
+
+def _segments(pixels: np.ndarray, valid: np.ndarray) -> list[np.ndarray]:
+    return list(np.stack([pixels[:, :-1], pixels[:, 1:]], 2)[valid[:, :-1] & valid[:, 1:]])
+
+
+@lru_cache(64)
+def _grid_segments(camera: Camera, image_size: Size, area: GroundArea, size: Size) -> list[list[np.ndarray]]:
+    """Of the inner lines, the x axis and the y axis."""
+    pixels, valid = _fine_pixels(camera, image_size, size, on_ground(_grid_lines(area)), 48)
+    return [_segments(pixels[part], valid[part]) for part in (slice(2, None), slice(1), slice(1, 2))]
+
+
 def draw_view(
     image: np.ndarray,
     camera: Camera,
@@ -60,26 +87,18 @@ def draw_view(
 ) -> np.ndarray:
     """The image, `width` wide, with the area's grid and a pole of a person's height on each position."""
     size = (width, round(width * image_size[1] / image_size[0]))
-    picture = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-    scale = resizing(image_size, size)
-
-    def segments(ends: np.ndarray, pieces: int) -> list[np.ndarray]:
-        # In pieces, since a lens bends lines, and a line can pass behind the camera.
-        pixels, valid = camera.project(np.linspace(ends[:, 0], ends[:, 1], pieces + 1, axis=1))
-        pixels = pixels @ scale[:2, :2].T + scale[:2, 2]
-        valid &= (np.abs(pixels) < 20 * width).all(-1)
-        pairs = np.stack([pixels[:, :-1], pixels[:, 1:]], 2)[valid[:, :-1] & valid[:, 1:]]
-        return list((pairs * 16).round().astype(np.int32))
-
-    lines = on_ground(_grid_lines(area))
-    overlay = cv2.polylines(picture.copy(), segments(lines[2:], 48), False, _GRID, 1, cv2.LINE_AA, shift=4)
+    # Averaging is slow, and only a much larger image needs it.
+    picture = cv2.resize(image, size, interpolation=cv2.INTER_AREA if image.shape[1] > 2 * width else cv2.INTER_LINEAR)
+    grid, *axes = _grid_segments(camera, (image_size[0], image_size[1]), area, size)
+    overlay = cv2.polylines(picture.copy(), grid, False, _GRID, 1, cv2.LINE_AA, shift=4)
     picture = cv2.addWeighted(picture, 0.55, overlay, 0.45, 0)
-    for line, colour in zip(lines[:2], (_X_AXIS, _Y_AXIS), strict=True):
-        cv2.polylines(picture, segments(line[None], 48), False, colour, 2, cv2.LINE_AA, shift=4)
+    for axis, colour in zip(axes, (_X_AXIS, _Y_AXIS), strict=True):
+        cv2.polylines(picture, axis, False, colour, 2, cv2.LINE_AA, shift=4)
     for positions, colour, radius in marks:
         poles = np.stack([on_ground(positions), on_ground(positions, PERSON_HEIGHT)], 1)
-        cv2.polylines(picture, segments(poles, 4), False, colour, 1, cv2.LINE_AA, shift=4)
-        for foot, _ in segments(poles[:, [0, 0]], 1):
+        pixels, valid = _fine_pixels(camera, image_size, size, poles, 4)
+        cv2.polylines(picture, _segments(pixels, valid), False, colour, 1, cv2.LINE_AA, shift=4)
+        for foot in pixels[valid[:, 0], 0]:
             cv2.circle(picture, foot, 16 * radius, colour, 2, cv2.LINE_AA, shift=4)
     put_text(picture, camera.name, (6, 16))
     return picture
@@ -95,7 +114,7 @@ def draw_ground(
     """The area from above, `height` high and at most twice as wide: x to the right, y up."""
     scale = min((height - 2 * _MARGIN) / area.size[1], (2 * height - 2 * _MARGIN) / area.size[0])
     size = (round(area.size[0] * scale) + 2 * _MARGIN, height)
-    picture: np.ndarray = np.full((height, size[0], 3), _PAPER, np.uint8)
+    picture: np.ndarray = np.full((height, size[0], 3), _PAPER[0], np.uint8)
 
     def place(positions: np.ndarray) -> np.ndarray:
         return (positions - (area.x_min, area.y_max)) * (scale, -scale) + _MARGIN
@@ -134,7 +153,7 @@ def tile(pictures: Sequence[np.ndarray]) -> np.ndarray:
     """Pictures of one width in a grid that is about square."""
     columns = math.ceil(math.sqrt(len(pictures)))
     height, width = max(picture.shape[0] for picture in pictures), pictures[0].shape[1]
-    sheet = np.full((height * math.ceil(len(pictures) / columns), width * columns, 3), _PAPER, np.uint8)
+    sheet = np.full((height * math.ceil(len(pictures) / columns), width * columns, 3), _PAPER[0], np.uint8)
     for index, picture in enumerate(pictures):
         top, left = height * (index // columns), width * (index % columns)
         sheet[top : top + len(picture), left : left + width] = picture

@@ -82,14 +82,10 @@ class DrawRankingsHook(DrawPredictionsHook):
     Args:
         queries: So many, evenly spread.
         top_k: Gallery images for each.
-        enable: mmpretrain's name for `draw`, as `out_dir` is for `test_out_dir`.
     """
 
-    def __init__(
-        self, queries: int = 100, top_k: int = 10, enable: bool = False, out_dir: str | None = None, **common: Any
-    ) -> None:
+    def __init__(self, queries: int = 100, top_k: int = 10, **common: Any) -> None:
         super().__init__(**common)
-        self.draw, self.test_out_dir = self.draw or enable, self.test_out_dir or out_dir
         self.queries, self.top_k = queries, top_k
         self.items: list[Embedded] = []
 
