@@ -2,6 +2,7 @@ import ast
 import doctest
 import importlib
 import pkgutil
+import re
 import sys
 from pathlib import Path
 
@@ -20,7 +21,7 @@ TOOLBOXES = ("mmdet", "mmdet3d", "mmpretrain")
 SHIPPED = sorted(
     str(path.relative_to(CONFIGS)) for path in CONFIGS.glob("[!_]*/**/*.py") if "deepsort" not in path.name
 )
-FAMILIES = {"multiview", "fisheye", "reid", "lidar", "viewpoint"}
+FAMILIES = set(environment.TOOLBOX_OF_FAMILY)
 PACKAGE = Path(mvgeo_plugin.__file__).parent
 
 
@@ -113,3 +114,16 @@ def test_docstring_examples():
     names = [module.name for module in pkgutil.walk_packages(mvgeo_plugin.__path__, "mvgeo_plugin.")]
     results = [doctest.testmod(importlib.import_module(name)) for name in names if "__main__" not in name]
     assert sum(result.attempted for result in results) and not any(result.failed for result in results)
+
+
+def test_every_link_in_the_docs_leads_somewhere():
+    def anchors(page):
+        titles = re.findall(r"^#+ (.+)", page.read_text(), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+    pages = [REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md"), *REPOSITORY.glob("configs/*/README.md")]
+    for page in pages:
+        for name, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+            target = page.parent / name if name else page
+            assert target.is_file() and (not anchor or anchor in anchors(target)), (page.name, name, anchor)
+    assert all(f"docs/{page.name}" in pages[0].read_text() for page in REPOSITORY.glob("docs/*.md"))
