@@ -28,6 +28,8 @@ def missing_for(toolbox: str) -> list[str]:
 
 
 def install_command(toolbox: str) -> str:
+    if sys.version_info >= (3, 13) and "mmcv" in missing_for(toolbox):
+        return "mmcv 2.1 does not build on this Python. Use an environment with Python 3.11 or 3.12."
     command = pip("install", *_REQUIREMENTS.get(toolbox, (toolbox,)), "setuptools<80")
     return f"{command} && {mmcv_command()}" if "mmcv" in missing_for(toolbox) else command
 
