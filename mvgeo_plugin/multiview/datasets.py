@@ -62,10 +62,6 @@ class MultiViewDataset(BaseDataset):
         # Serializing would pickle the rig once for each frame.
         super().__init__(pipeline=list(pipeline), indices=indices, lazy_init=lazy_init, serialize_data=False)
 
-    def diagnose(self) -> list[str]:
-        """For `mvgeo browse`: where the calibration contradicts the data."""
-        return []
-
     def preview(self, count: int) -> Iterator[Preview]:
         """For `mvgeo browse`: the images and labels of so many samples, without augmentation."""
         return (_preview(self.get_data_info(index)) for index in spread(range(len(self)), count))
@@ -86,6 +82,7 @@ class FixedRigDataset(MultiViewDataset):
         return self.scene.read_labels() if self.scene.read_labels else {}
 
     def diagnose(self) -> list[str]:
+        """For `mvgeo browse`: where the calibration contradicts the data."""
         faults = contradictions(self.scene, self.labels)
         return [*faults, *motion_faults(self._at_hand(), self.labels)]
 

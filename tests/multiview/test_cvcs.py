@@ -1,5 +1,6 @@
 """On generated files: no sample of CVCS itself was at hand."""
 
+import argparse
 import json
 from dataclasses import replace
 
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 from helpers import load_config
 
+from mvgeo_plugin.cli import browse
 from mvgeo_plugin.cli.options import build_runner
 from mvgeo_plugin.geometry import GroundArea, in_image
 from mvgeo_plugin.multiview.cvcs import CVCSDataset, SceneFrameSampler
@@ -103,3 +105,10 @@ def test_the_recipe_pretrains_then_trains_and_tests_when_shrunk(root, tmp_path):
     moved = (joint.train().backbone.model.conv1.weight - pretrained.backbone.model.conv1.weight).abs().max()
     assert 0 < moved < 1e-3
     assert "ground/moda@0.5m" in joint.test()
+
+
+def test_browse_claims_no_check_of_the_calibration(root, tmp_path, capsys):
+    parser = argparse.ArgumentParser()
+    browse.add_arguments(parser)
+    browse.run(parser.parse_args(["mvot/cvcs.py", f"--data-root={root}", f"--out-dir={tmp_path}", "--count=1"]))
+    assert "contradict" not in capsys.readouterr().out and any(tmp_path.glob("*.jpg"))
