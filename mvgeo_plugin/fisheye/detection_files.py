@@ -13,7 +13,7 @@ import numpy as np
 from ..files import naming, read_json
 from ..geometry import Rig
 from ..readers.cells import number_or_nan, plain_label, plain_name, warn_of_case_twins
-from ..readers.tables import FRAME_COLUMN, FrameNames, Rows, open_table, parse_frame
+from ..readers.tables import CAMERA_COLUMN, FRAME_COLUMN, FrameNames, Rows, open_table, parse_frame
 from .structures import NAMED_IDS, Detections
 
 _LIMIT_MB = 1024
@@ -21,7 +21,7 @@ _CENTRE = r"c_?{0}|{0}_?c|cent(?:re|er)[ _]?{0}|{0}[ _]?cent(?:re|er)"
 _EDGE = r"(?:bb(?:ox)?_)?{}|{}[ _]?{}|{}"
 _COLUMNS = {
     "frame": FRAME_COLUMN,
-    "camera": r"cam(?:era)?(?:[ _-]?(?:id|name|no))?|view",
+    "camera": CAMERA_COLUMN,
     "cx": _CENTRE.format("x"),
     "cy": _CENTRE.format("y"),
     "x": "x",
@@ -36,7 +36,6 @@ _COLUMNS = {
     "score": r"score|conf(?:idence)?",
     "person_id": r"person(?:[ _-]?id)?",
 }
-_NOBODY = ("", "-", "?", "unknown")
 _DECIMAL = _COLUMNS.keys() - {"frame", "camera", "person_id"}
 
 
@@ -71,7 +70,7 @@ class _PersonIds(dict[str, int]):
         if re.fullmatch(r"-?\d{1,15}", name):
             number = max(int(name), -1)
         else:
-            number = -1 if name.lower() in _NOBODY else self.named.setdefault(name, NAMED_IDS + len(self.named))
+            number = self.named.setdefault(name, NAMED_IDS + len(self.named)) if name else -1
         return self.setdefault(cell, number)
 
 

@@ -11,6 +11,8 @@ from mmengine.logging import print_log
 
 # What NumPy, pandas, R and spreadsheets write for no value, in lower case.
 MISSING = frozenset({"", "nan", "na", "n/a", "#n/a", "none", "null"})
+# And what people type where they know no name.
+_NO_LABEL = MISSING | {"-", "?", "unknown"}
 _SPREADSHEET_ERRORS = re.compile(r"#(?:DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!)")
 # An exponent needs its sign, since 12e3 may be part of a hash.
 _NUMERAL = re.compile(r"-?\d{1,30}(?:\.0*)?|-?\d(?:[.,]\d{1,30})?[eE]\+\d\d?")
@@ -52,7 +54,7 @@ def plain_label(cell: str) -> str:
     if _NUMERAL.fullmatch(text) and (number := Decimal(text.replace(",", "."))) == int(number):
         refuse_rounded(text, float(number), "the id")
         return str(int(number))
-    return "" if text.lower() in MISSING else text
+    return "" if text.lower() in _NO_LABEL else text
 
 
 def warn_of_case_twins(names: Iterable[str], origin: object) -> None:

@@ -18,6 +18,7 @@ from .frames import frame_number
 from .images import IMAGE_SUFFIXES
 
 FRAME_COLUMN = r"frame(?:[ _-]?(?:id|no|number|index))?"
+CAMERA_COLUMN = r"cam(?:era)?(?:[ _-]?(?:id|name|no))?|view"
 _HEADER_WITHIN = 20
 _BLOCK = 8192
 _GROUPED = re.compile(r"[+\N{MINUS SIGN}-]?[1-9]\d{0,2}[.,]\d{3}")
@@ -71,7 +72,9 @@ class Rows:
 def parse_frame(cell: str) -> int:
     """A frame's number, or the name of its image."""
     if cell.lower().endswith(IMAGE_SUFFIXES):
-        return frame_number(Path(cell))
+        if (frame := frame_number(Path(cell))) >= 2**63:
+            raise ValueError(f"a frame's number may have at most 18 digits, got {cell!r}")
+        return frame
     if not math.isfinite(number := number_or_nan(cell)):
         raise ValueError(f"frame must be a number, got {repr(cell) if cell else 'nothing'}")
     if not (0 <= number < 2**63 and number.is_integer()):

@@ -21,6 +21,16 @@ def test_a_row_for_each_sighting(tmp_path):
     assert list(tracks.items()) == [("east", ([4], [[5, 6]])), ("west", ([4, 9], [[3, 4], [1.5, 2]]))]
 
 
+@pytest.mark.parametrize("column", ["view", "cam_no"])
+def test_the_camera_column_is_named_as_for_detections(column, tmp_path):
+    assert read(tmp_path, "points.csv", f"frame,{column},x,y\n4,west,3,4\n") == {"west": ([4], [[3, 4]])}
+
+
+def test_an_image_whose_number_is_too_long_is_refused_by_line(tmp_path):
+    with pytest.raises(ValueError, match=r"line 2: .* 18 digits"):
+        read(tmp_path, "points.csv", f"frame,camera,x,y\n{10**19}.jpg,west,3,4\n")
+
+
 def test_a_json_file_for_each_camera(tmp_path):
     tracks = read(tmp_path, "Cam1.json", '{"cam1_0012.jpg": [1, 2.5], "cam1_0003": [3, 4], "cam1_0004.jpg": null}')
     assert tracks == {"Cam1": ([3, 12], [[3, 4], [1, 2.5]])}

@@ -9,6 +9,7 @@ from mvgeo_plugin.reid.datasets import (
     VehicleIDDataset,
     VeRiDataset,
 )
+from mvgeo_plugin.reid.image_lists import read_list
 from mvgeo_plugin.reid.metrics import ReIDRankingMetric
 from mvgeo_plugin.reid.trials import Embedded, trials_of
 
@@ -154,3 +155,10 @@ def test_a_holdout_shares_no_identity_with_training(vans):
         {item[0] for item in summary(VeRiDataset(str(vans), split=split, holdout=3))} for split in ("train", "val")
     )
     assert (len(train), len(val), len(train | val)) == (5, 3, 8)
+
+
+@pytest.mark.parametrize("blank", ["?", "-", "Unknown"])
+def test_images_without_a_name_do_not_become_one_identity(blank, tmp_path):
+    write(tmp_path, {"list.csv": f"a.jpg,7\nb.jpg,{blank}\n"})
+    with pytest.raises(ValueError, match="line 2: expected `image identity"):
+        read_list(tmp_path / "list.csv", tmp_path)

@@ -10,7 +10,7 @@ from ...files import PathLike, naming, natural_key, read_json
 from ...geometry import in_image
 from ...readers.cells import MISSING, number_or_nan, plain_name
 from ...readers.frames import frame_number
-from ...readers.tables import FRAME_COLUMN, Rows, open_table, parse_frame
+from ...readers.tables import CAMERA_COLUMN, FRAME_COLUMN, Rows, open_table, parse_frame
 from .tracks import MAX_FRAMES, LampTrack
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
@@ -19,7 +19,7 @@ _NUMBERS = range(100)
 _COORDINATES = {"x": "x|u", "y": "y|v"} | {
     f"{axis}{k}": f"[{letters}]_?{k}" for k in _NUMBERS for axis, letters in (("x", "xu"), ("y", "yv"))
 }
-_PATTERNS = {"frame": FRAME_COLUMN, "camera": r"cam(?:era)?(?:[ _-]?(?:id|name))?", **_COORDINATES}
+_PATTERNS = {"frame": FRAME_COLUMN, "camera": CAMERA_COLUMN, **_COORDINATES}
 
 
 def _has_a_row_per_sighting(columns: Collection[str]) -> bool:
