@@ -5,21 +5,33 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..files import PathLike
 from ..geometry.angles import wrap
-from ..geometry.boxes import footprints, rectangle_corners
+from ..geometry.boxes import rectangle_corners
 from ..readers.words import comma_advice, read_words
 from .objects import Objects
 
 # KITTI's commonest size. The others differ from it by at most 18 pixels.
 USUAL_IMAGE_SIZE = (1242, 375)
 _SHAPES = {"P2": (3, 4), "R0_rect": (3, 3), "Tr_velo_to_cam": (3, 4)}
-_NEAREST = 0.1
+NEAREST = 0.1
 
 
 def _apply(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
     return points @ matrix[:3, :3].T + matrix[:3, 3]
+
+
+def project_solids(solids: np.ndarray, projection: np.ndarray, image_size: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """The image boxes (N, 4) of 3D boxes (N, 7) in a label's order, and their corners' depths (N, 8)."""
+    height, width, length, x, y, z, rotation = solids.T
+    ground = np.tile(rectangle_corners(np.column_stack([x, z, length, width, -rotation])), (1, 2, 1))
+    levels, depths = y[:, None] - height[:, None] * np.repeat([0, 1], 4), ground[..., 1]
+    # A corner behind the camera would land on the wrong side.
+    projected = _apply(projection, np.stack([ground[..., 0], levels, np.maximum(depths, NEAREST)], -1))
+    pixels = (projected[..., :2] / projected[..., 2:]).clip(0, np.subtract(image_size, 1))
+    return np.hstack([pixels.min(1), pixels.max(1)]), depths
 
 
 @dataclass(frozen=True)
@@ -54,15 +66,9 @@ class KittiCalibration:
         values = np.full((len(boxes), 15), -1.0)
         values[:, 2] = wrap(rotations - np.arctan2(places[:, 0], places[:, 2]))
         values[:, 7:] = np.column_stack([boxes[:, [5, 4, 3]], places, rotations, scores])
+        values[:, 3:7], depths = project_solids(values[:, 7:14], self.camera_to_image, image_size)
         objects = Objects(np.asarray(names, str), values, np.zeros(len(boxes), int))
-
-        ahead, left = np.tile(rectangle_corners(footprints(objects.upright_boxes)), (1, 2, 1)).transpose(2, 0, 1)
-        down = places[:, 1:2] - boxes[:, 5:6] * np.repeat([0, 1], 4)
-        # A corner behind the camera would land on the wrong side.
-        projected = _apply(self.camera_to_image, np.stack([-left, down, np.maximum(ahead, _NEAREST)], -1))
-        pixels = (projected[..., :2] / projected[..., 2:]).clip(0, np.array(image_size) - 1)
-        values[:, 3:5], values[:, 5:7] = pixels.min(1), pixels.max(1)
-        return objects[(values[:, 5:7] > values[:, 3:5]).all(1) & (ahead.max(1) > _NEAREST)]
+        return objects[(values[:, 5:7] > values[:, 3:5]).all(1) & (depths.max(1) > NEAREST)]
 
 
 def _read_matrices(path: PathLike, shapes: dict[str, tuple[int, int]]) -> list[np.ndarray]:

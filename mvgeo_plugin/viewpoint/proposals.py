@@ -8,7 +8,7 @@ import numba
 import numpy as np
 
 from ..geometry.angles import wrap
-from ..geometry.boxes import rectangle_corners
+from ..kitti.calibration import NEAREST, project_solids
 from .bins import elongation_count
 from .sightings import Sightings
 
@@ -26,14 +26,9 @@ class Proposals(NamedTuple):
 
 def project(solids: np.ndarray, drives: np.ndarray, view: np.ndarray) -> Proposals:
     """3D boxes (M, 7) in a label's order. Those that reach behind the camera or cover under 2 pixels are left out."""
-    height, width, length, x, y, z, rotation = solids.T
-    ground = np.tile(rectangle_corners(np.column_stack([x, z, length, width, -rotation])), (1, 2, 1))
-    levels = y[:, None] - height[:, None] * np.repeat([0, 1], 4)
-    matrix = view[:12].reshape(3, 4)
-    corners = np.stack([ground[..., 0], levels, ground[..., 1]], -1) @ matrix[:, :3].T + matrix[:, 3]
-    pixels = (corners[..., :2] / corners[..., 2:].clip(min=0.1)).clip(0, view[12:] - 1)
-    boxes = np.hstack([pixels.min(1), pixels.max(1)])
-    kept = (corners[..., 2].min(1) > 0.1) & (boxes[:, 2:] - boxes[:, :2] > 2).all(1)
+    boxes, depths = project_solids(solids, view[:12].reshape(3, 4), view[12:])
+    kept = (depths.min(1) > NEAREST) & (boxes[:, 2:] - boxes[:, :2] > 2).all(1)
+    x, _, z, rotation = solids[:, 3:].T
     return Proposals(boxes[kept], wrap(rotation - np.arctan2(x, z))[kept], drives[kept])
 
 
