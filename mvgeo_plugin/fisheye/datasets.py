@@ -34,6 +34,7 @@ class InstantDataset(BaseDataset):
     """
 
     METAINFO = {"classes": ("person",)}  # noqa: RUF012
+    usual_calibrations: Sequence[str] = ("cameras.json", "cameras.yaml", "cameras.yml")
 
     def __init__(
         self,
@@ -55,7 +56,9 @@ class InstantDataset(BaseDataset):
 
     @cached_property
     def rig(self) -> Rig:
-        path = self.root / self.calibration if self.calibration else find_calibration(self.root)
+        path = (
+            self.root / self.calibration if self.calibration else find_calibration(self.root, self.usual_calibrations)
+        )
         return Rig(load_cameras(path, self.unit))
 
     @cached_property
@@ -149,7 +152,9 @@ class FRIDADataset(InstantDataset):
 
 
 class LabelledViewsDataset(InstantDataset):
-    """The labelled boxes of Terrace, Wildtrack or MultiviewX, with the folder's own calibration."""
+    """The labelled boxes of Terrace, Wildtrack or MultiviewX, by default with the folder's `calibrations`."""
+
+    usual_calibrations = ("calibrations",)
 
     def read_recordings(self) -> list[Recording]:
-        return [read_labelled_views(self.root, self.unit)]
+        return [read_labelled_views(self.root, self.rig)]

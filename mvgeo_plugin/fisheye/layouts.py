@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..files import list_files, natural_key
-from ..geometry import Rig, load_cameras
+from ..geometry import Rig
 from ..readers.frames import numbered_files
 from ..readers.view_labels import read_view_labels
 from .detection_files import camera_named, read_detections_csv, read_rotated_boxes
@@ -33,8 +33,8 @@ def _subfolders(folder: Path) -> list[Path]:
     return sorted(found, key=lambda path: natural_key(path.name))
 
 
-def find_calibration(root: Path) -> Path:
-    return _needed(root, "cameras.json", "cameras.yaml", "cameras.yml")
+def find_calibration(root: Path, names: Sequence[str]) -> Path:
+    return _needed(root, *names)
 
 
 def find_sources(folder: Path | None, rig: Rig) -> list[Path | None]:
@@ -81,10 +81,9 @@ def read_frida(root: Path, rig: Rig, segments: Sequence[int] | None = None) -> l
     return recordings
 
 
-def read_labelled_views(root: Path, unit: str) -> Recording:
+def read_labelled_views(root: Path, rig: Rig) -> Recording:
     """Wildtrack's layout, which Terrace and MultiviewX share. An entry of a frame's file is one person."""
-    rig, parts = Rig(load_cameras(_needed(root, "calibrations"), unit)), []
-    folder = _needed(root, "annotations_positions")
+    folder, parts = _needed(root, "annotations_positions"), []
     for frame, path in numbered_files(folder, (".json",)).items():
         _, corners = read_view_labels(path, len(rig))
         # A last, unseen person keeps an empty frame.

@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 from mvgeo_plugin.fisheye.crops import box_axes, box_corners, upright_crops
+from mvgeo_plugin.fisheye.datasets import LabelledViewsDataset
 from mvgeo_plugin.fisheye.layouts import read_files
 from mvgeo_plugin.fisheye.synthetic import level_rig
-from mvgeo_plugin.geometry import Rig, UnifiedCamera, looking_down
+from mvgeo_plugin.geometry import Rig, UnifiedCamera, looking_down, save_cameras
 
 RIG = level_rig([(0, 0, 3), (5, 0, 3)])
 EXPECTED = {3: [[[100.5, 200, 20, 50, 0]], [[7, 8.25, 4, 6, 0]]], 9: [[], []]}
@@ -111,3 +112,11 @@ def test_crops_have_the_head_at_the_top_and_are_not_mirrored(bearing):
     (crop,) = upright_crops(image, RIG[0], box, (20, 120))
     assert crop[1:-1, 1:-1, 0].min() > 250
     np.testing.assert_allclose(np.argwhere(crop[..., 2] > 128).mean(0), (19.5, 14.5), atol=0.6)
+
+
+def test_labelled_views_take_the_calibration_that_is_named(tmp_path):
+    save_cameras(tmp_path / "other.json", RIG)
+    (tmp_path / "annotations_positions").mkdir()
+    (tmp_path / "annotations_positions/00000005.json").write_text("[]")
+    (recording,) = LabelledViewsDataset(str(tmp_path), calibration="other.json").recordings
+    assert [camera.name for camera in recording.rig] == [camera.name for camera in RIG]
