@@ -10,11 +10,11 @@ from measure import describe_machine, median_seconds, tensor_megabytes
 from torch import Tensor
 
 from mvgeo_plugin.geometry import GroundGrid, PinholeCamera, Rig
+from mvgeo_plugin.geometry.cameras import resizing
 from mvgeo_plugin.multiview.layouts import TERRACE, WILDTRACK, Layout
 from mvgeo_plugin.multiview.projection import GroundProjector
 from mvgeo_plugin.multiview.structures import MultiViewSample
 from mvgeo_plugin.multiview.synthetic import corner_rig
-from mvgeo_plugin.multiview.transforms import resizing
 
 # The rig and area, the features' (channels, rows, columns), and the cell size. The last has ten times the cells.
 SIZES = ((TERRACE, (32, 36, 45), 0.1), (WILDTRACK, (128, 90, 160), 0.1), (WILDTRACK, (128, 90, 160), 0.0316))

@@ -4,17 +4,26 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO, TypeVar
 from uuid import uuid4
 
 import yaml
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 PathLike = str | os.PathLike[str]
 _MAX_YAML_VALUES = 10**6
+_Item = TypeVar("_Item")
+
+
+def as_list(paths: PathLike | Sequence[_Item]) -> list[PathLike | _Item]:
+    """For arguments that take one path or several."""
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
 
 
 @contextmanager
@@ -110,6 +119,12 @@ def list_files(folder: Path, suffixes: Iterable[str]) -> list[Path]:
     return sorted(files, key=lambda file: natural_key(file.stem))
 
 
+def list_folders(parent: Path) -> list[Path]:
+    """The visible subfolders in natural order, without the one that macOS adds to archives."""
+    folders = (path for path in parent.glob("[!.]*") if path.is_dir() and not path.name.startswith("__MACOSX"))
+    return sorted(folders, key=lambda path: natural_key(path.name))
+
+
 @contextmanager
 def atomic_path(path: PathLike, shared: bool = False, durable: bool = False) -> Iterator[Path]:
     """Yields a path to write to, which replaces `path` once the block has succeeded.
@@ -132,6 +147,16 @@ def atomic_path(path: PathLike, shared: bool = False, durable: bool = False) -> 
         partial.unlink(missing_ok=True)
 
 
-def write_json(path: Path, content: Any) -> None:
+def write_text(path: PathLike, text: str) -> None:
     with atomic_path(path) as partial:
-        partial.write_text(json.dumps(content, indent=1))
+        partial.write_text(text, encoding="utf-8")
+
+
+def write_json(path: Path, content: Any) -> None:
+    write_text(path, json.dumps(content, indent=1))
+
+
+def save_figure(figure: "Figure", path: Path, dpi: int | None = None) -> None:
+    """In the format that the suffix names, or else as PNG."""
+    with atomic_path(path) as partial:
+        figure.savefig(partial, format=path.suffix[1:] or "png", dpi=dpi)

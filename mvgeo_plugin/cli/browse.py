@@ -9,7 +9,8 @@ from typing import Any
 from mmengine.registry import DATASETS, VISUALIZERS, init_default_scope
 from tqdm import tqdm
 
-from ..engine.visualizer import sample_name, spread
+from ..engine.spacing import spread
+from ..engine.visualizer import sample_name
 from .options import add_config_arguments, load_config
 
 

@@ -17,6 +17,7 @@ from mmengine.logging import HistoryBuffer
 from mmengine.optim.scheduler import OneCycleParamScheduler
 
 from ..files import PathLike
+from .distributed import unwrapped
 from .pickles import PLAIN_DATA, PlainUnpickler
 
 # MMEngine pickles these methods, and pickle stores a method as a call of getattr.
@@ -142,5 +143,5 @@ def latest_checkpoint(work_dir: Path) -> Path | None:
 
 def needs_checkpoint(model: torch.nn.Module) -> bool:
     """Whether it has weights, and does not say that it can do without."""
-    model = getattr(model, "module", model)
+    model = unwrapped(model)
     return getattr(model, "needs_checkpoint", next(model.parameters(), None) is not None)

@@ -4,6 +4,7 @@ import gc
 import os
 import subprocess
 from datetime import timedelta
+from typing import Any
 
 import torch.distributed
 
@@ -33,3 +34,8 @@ def stop_ranks() -> None:
     if torch.distributed.is_initialized():
         gc.collect()  # A finished runner is a reference cycle, and its model keeps the group alive.
         torch.distributed.destroy_process_group()
+
+
+def unwrapped(model: Any) -> Any:
+    """The model itself, whether or not it is wrapped for several ranks."""
+    return getattr(model, "module", model)

@@ -1,6 +1,6 @@
 """What our visualizers share. They draw with OpenCV, so colours are blue, green, red."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -81,8 +81,3 @@ class BoxVisualizer(PictureVisualizer):
             super().add_datasample(name, inputs, data_sample, *common, **options)
         finally:
             self.score_threshold = own
-
-
-def spread(items: Sequence[int], most: int) -> list[int]:
-    """At most so many of the items, evenly spaced."""
-    return [items[index] for index in np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)]

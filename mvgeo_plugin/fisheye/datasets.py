@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 from mmengine.dataset import BaseDataset
 
-from ..engine.visualizer import spread
+from ..engine.spacing import spread
 from ..geometry import Rig, load_cameras
 from ..readers.frames import numbered_files
 from ..readers.images import IMAGE_SUFFIXES
 from .diagnosis import Agreement
 from .fitting import fit_prior, gather_evidence
-from .layouts import find_calibration, find_detections, find_images, read_files, read_frida, read_labelled_views
+from .layouts import find_calibration, find_detections, find_image_folder, read_files, read_frida, read_labelled_views
 from .matcher import GeometricMatcher
 from .structures import Instant, Recording
 
@@ -134,7 +134,7 @@ class RoomDataset(InstantDataset):
 
     def read_recordings(self) -> list[Recording]:
         detections = self.root / self.detections if self.detections else find_detections(self.root)
-        images = self.root / self.images if self.images else None if self.detections else find_images(self.root)
+        images = self.root / self.images if self.images else None if self.detections else find_image_folder(self.root)
         return [read_files(self.rig, detections, images, self.min_score)]
 
 

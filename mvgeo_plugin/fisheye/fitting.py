@@ -9,7 +9,7 @@ from scipy.optimize import minimize, minimize_scalar
 
 from ..geometry import Camera
 from .batch import Batch
-from .likelihood import footprints, pair_surprises
+from .likelihood import pair_surprises, standing_places
 from .mapping import require_above_centres, sight_lines
 from .options import Prior
 from .scores import true_pairs
@@ -56,7 +56,7 @@ def gather_evidence(
 def mean_surprise(lines: np.ndarray, prior: Prior) -> float:
     """The negative log likelihood of a true pair."""
     flat = lines.reshape(-1, 5)
-    prints, pairs = footprints(flat[:, :3], flat[:, 3:], prior), np.arange(len(flat)).reshape(-1, 2)
+    prints, pairs = standing_places(flat[:, :3], flat[:, 3:], prior), np.arange(len(flat)).reshape(-1, 2)
     return float(pair_surprises(prints, pairs, prior.height_spread).mean()) if len(lines) else 0.0
 
 

@@ -1,5 +1,6 @@
 """From files of detections to identities, counts over time and pictures."""
 
+import logging
 import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import nullcontext
@@ -13,7 +14,7 @@ from mmengine.logging import print_log
 from mmengine.registry import DATASETS
 
 from ..engine.inferencer import SafeInferencer
-from ..files import PathLike
+from ..files import PathLike, as_list
 from ..readers.recordings import read_in_step
 from .diagnosis import Agreement
 from .results import write_results
@@ -39,7 +40,7 @@ class RoomInferencer(SafeInferencer):
     """Needs no weights. A checkpoint, if there is one, brings a fitted prior."""
 
     def read(self, inputs: PathLike | Sequence[PathLike]) -> list[Recording]:
-        paths = [os.fspath(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
+        paths = [os.fspath(path) for path in as_list(inputs)]
         options = {**self.cfg.test_dataloader.dataset, "lazy_init": True}
         if len(paths) > 3 or (len(paths) == 1 and not Path(paths[0]).is_dir()):
             raise ValueError("Name a room's folder; or its calibration, its detections and any folder of its images.")
@@ -95,7 +96,7 @@ class RoomInferencer(SafeInferencer):
                 self.visualize(None, instant, out_dir or "")
         print_log(agreement.summary(), "current")
         for fault in agreement.faults():
-            print_log(fault, "current", level=30)
+            print_log(fault, "current", level=logging.WARNING)
 
     def postprocess(self, instant: Instant) -> dict[str, Any]:
         assert instant.match is not None

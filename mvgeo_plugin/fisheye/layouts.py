@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..files import list_files, natural_key
+from ..files import list_files, list_folders
 from ..geometry import Rig
 from ..readers.frames import numbered_files
 from ..readers.view_labels import read_view_labels
@@ -28,11 +28,6 @@ def _needed(folder: Path, *names: str) -> Path:
     return path
 
 
-def _subfolders(folder: Path) -> list[Path]:
-    found = (path for path in folder.iterdir() if path.is_dir() and not path.name.startswith((".", "__MACOSX")))
-    return sorted(found, key=lambda path: natural_key(path.name))
-
-
 def find_calibration(root: Path, names: Sequence[str]) -> Path:
     return _needed(root, *names)
 
@@ -40,7 +35,7 @@ def find_calibration(root: Path, names: Sequence[str]) -> Path:
 def find_sources(folder: Path | None, rig: Rig) -> list[Path | None]:
     """Each camera's image folder or video, by its name."""
     sources: list[Path | None] = [None] * len(rig)
-    for path in [*list_files(folder, _VIDEO_SUFFIXES), *_subfolders(folder)] if folder else ():
+    for path in [*list_files(folder, _VIDEO_SUFFIXES), *list_folders(folder)] if folder else ():
         if (index := camera_named(rig, path.name if path.is_dir() else path.stem)) is not None:
             sources[index] = path
     if folder and not any(sources):
@@ -66,15 +61,15 @@ def find_detections(root: Path) -> Path:
     return _needed(root, "detections.csv", "detections", "annotations")
 
 
-def find_images(root: Path) -> Path | None:
+def find_image_folder(root: Path) -> Path | None:
     return _entry(root, "images", "videos")
 
 
 def read_frida(root: Path, rig: Rig, segments: Sequence[int] | None = None) -> list[Recording]:
     annotations, recordings = _needed(root, "Annotations"), []
     named = [_needed(annotations, f"Segment_{number}") for number in segments or ()]
-    for segment in named or _subfolders(annotations):
-        files = [(folder.name, _needed(folder, "data2.json")) for folder in _subfolders(segment)]
+    for segment in named or list_folders(annotations):
+        files = [(folder.name, _needed(folder, "data2.json")) for folder in list_folders(segment)]
         frames = _entry(root, "Frames")
         sources = find_sources(frames and _entry(frames, segment.name), rig)
         recordings.append(Recording(segment, rig, read_rotated_boxes(files, rig), sources, f"{segment.name}_"))

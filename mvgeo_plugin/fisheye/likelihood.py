@@ -16,7 +16,7 @@ from .options import Prior
 _FREEDOM = 4
 
 
-def footprints(origins: np.ndarray, slopes: np.ndarray, prior: Prior) -> np.ndarray:
+def standing_places(origins: np.ndarray, slopes: np.ndarray, prior: Prior) -> np.ndarray:
     """(N, 5): x and y of p, the slope, and v."""
     drop = prior.person_height / 2 - origins[:, 2]
     range_squared = drop**2 * (1 + slopes[:, 0] ** 2 + slopes[:, 1] ** 2)

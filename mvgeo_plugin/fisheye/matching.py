@@ -10,7 +10,7 @@ import numpy as np
 from ..geometry import Camera
 from .batch import Batch
 from .grouping import group
-from .likelihood import footprints, locate, odds_against
+from .likelihood import locate, odds_against, standing_places
 from .mapping import require_above_centres, sight_lines
 from .options import PIXEL_DISTANCES, Prior, Rules
 from .pixel_distances import pixel_distances
@@ -59,9 +59,9 @@ class Match:
 
 
 def _distances(cameras: Sequence[Camera], batch: Batch, prior: Prior, rules: Rules) -> tuple[np.ndarray, ...]:
-    """The flat matrices, the same with rejected pairs at infinity, and the boxes' footprints."""
+    """The flat matrices, the same with rejected pairs at infinity, and the boxes' standing places."""
     origins, slopes = sight_lines(cameras, batch.cameras, batch.centres)
-    prints = footprints(origins, slopes, prior)
+    prints = standing_places(origins, slopes, prior)
 
     def odds() -> np.ndarray:
         return odds_against(prints, batch.starts, batch.cells, prior.height_spread, rules.stray_density)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..files import atomic_path
+from ..files import save_figure
 from ..readers.tables import as_text, write_table
 from .structures import Instant
 
@@ -22,8 +22,7 @@ def _plot_counts(path: Path, frames: np.ndarray, counts: np.ndarray) -> None:
     means = np.add.reduceat(counts, starts) / np.diff([*starts, len(frames)])
     axes.step(frames[starts], means, where="post", marker="." if len(starts) < 100 else None)
     axes.set(xlabel="frame", ylabel="people", ylim=(0, means.max() + 1))
-    with atomic_path(path) as partial:
-        figure.savefig(partial, format="png")
+    save_figure(figure, path)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ import numpy as np
 from ..engine.visualizer import PictureVisualizer, put_text
 from ..geometry import Camera
 from .crops import box_corners
-from .likelihood import footprints
+from .likelihood import standing_places
 from .mapping import sight_lines
 from .options import Prior
 from .structures import NAMED_IDS, Instant
@@ -87,7 +87,7 @@ class RoomVisualizer(PictureVisualizer):
         else:
             people = [np.where(ids < 0, -1, ids % NAMED_IDS) for ids in sample.person_ids]
             cameras = np.repeat(np.arange(len(people)), [len(ids) for ids in people])
-            prints = footprints(*sight_lines(sample.rig, cameras, np.concatenate(sample.boxes)[:, :2]), Prior())
+            prints = standing_places(*sight_lines(sample.rig, cameras, np.concatenate(sample.boxes)[:, :2]), Prior())
             plan = self._plan(sample, prints[:, :2], np.concatenate(people), "each box, for a person of 1.70 m")
         tiles = [*map(self._view, sample.rig, sample.load_images(), sample.boxes, people), plan]
         columns = len(tiles) if len(tiles) < 4 else math.ceil(math.sqrt(len(tiles)))

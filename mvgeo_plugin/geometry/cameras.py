@@ -3,8 +3,10 @@
 import copy
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -220,3 +222,13 @@ def in_image(pixels: Any, size: tuple[int, int]) -> Any:
     """Whether pixels (..., 2) lie on an image of this (width, height)."""
     x, y = pixels[..., 0], pixels[..., 1]
     return (x >= -0.5) & (x <= size[0] - 0.5) & (y >= -0.5) & (y <= size[1] - 0.5)
+
+
+def resizing(source: Sequence[int], target: Sequence[int]) -> np.ndarray:
+    """The matrix (3, 3) that takes pixels along when an image of one (width, height) becomes another."""
+    x, y = target[0] / source[0], target[1] / source[1]
+    return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
+
+
+def same_shape(size: Sequence[int], other: Sequence[int]) -> bool:
+    return abs(size[0] * other[1] / (size[1] * other[0]) - 1) <= 0.02

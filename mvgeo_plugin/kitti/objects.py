@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..files import PathLike, atomic_path
+from ..files import PathLike, as_list, write_text
 from ..readers.cells import plain_name
 from ..readers.words import comma_advice, read_words
 
@@ -93,7 +93,7 @@ def _bad_line(path: Path, counts: Sequence[int]) -> ValueError | None:
 
 def read_objects(paths: PathLike | Sequence[PathLike], scored: bool = False) -> Objects:
     """Reads one file, or one for each frame. Results are `scored`; labels get a score of 1."""
-    files = [Path(path) for path in paths] if isinstance(paths, list | tuple) else [Path(str(paths))]
+    files = [Path(path) for path in as_list(paths)]
     counts = (15,) if scored else (14, 15)
     frames = [list(filter(None, read_object_words(file))) for file in files]
     lines = [words for frame in frames for words in frame]
@@ -114,8 +114,7 @@ def write_objects(path: PathLike, objects: Objects, scored: bool = True) -> None
         " ".join([name, f"{row[0]:.2f}", f"{row[1]:.0f}", *(f"{value:.4f}" for value in row[2 : 14 + scored])]) + "\n"
         for name, row in zip(objects.names, objects.values, strict=True)
     ]
-    with atomic_path(path) as partial:
-        partial.write_text("".join(lines), encoding="utf-8")
+    write_text(path, "".join(lines))
 
 
 def frame_names(frames: Sequence[str | int], origin: object) -> list[str]:

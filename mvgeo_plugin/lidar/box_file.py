@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..files import atomic_path
+from ..files import write_text
 from ..readers.cells import plain_name
 from ..readers.words import comma_advice, read_words
 
@@ -39,5 +39,4 @@ def write_boxes(path: Path, boxes: np.ndarray, names: Sequence[str], scores: Seq
         f"{' '.join(f'{value:.4f}' for value in box)} {name} {score:.4f}\n"
         for box, name, score in zip(middles, names, scores, strict=True)
     ]
-    with atomic_path(path) as partial:
-        partial.write_text("".join(lines), encoding="utf-8")
+    write_text(path, "".join(lines))

@@ -1,6 +1,5 @@
 """Finding boxes in scan files."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from mmengine.config import Config
 from mmengine.dataset import Compose
 
 from ..engine.inferencer import SafeInferencer, require_distinct_names
-from ..files import PathLike
+from ..files import PathLike, as_list
 from .box_file import write_boxes
 from .scans import check_scan, find_scans
 
@@ -32,7 +31,7 @@ class LidarInferencer(SafeInferencer):
             picture_interval: Draw one scan in so many; 0 draws none. By default, at most 500 pictures.
             keep_predictions: Whether to return them.
         """
-        scans = find_scans([inputs] if isinstance(inputs, str | os.PathLike) else inputs)
+        scans = find_scans(as_list(inputs))
         if out_dir:
             require_distinct_names(scans)
         for scan in scans:

@@ -56,11 +56,12 @@ class CartesianNeck(GridUser, BaseModule):
         if self.grids[0] == self.grids[1]:
             return self.neck(maps)
         for level in maps:
-            self._stride(level, self.grids[0])
+            self._exact_stride(level, self.grids[0])
         return [self._resample(level, *self.grids) for level in self.neck(maps)]
 
     @staticmethod
-    def _stride(maps: Tensor, grid: Grid) -> int:
+    def _exact_stride(maps: Tensor, grid: Grid) -> int:
+        """Unlike `Grid.stride_of`, this allows no overhang: `polar_table` divides the bins by it."""
         stride = round(grid.map_shape[0] / maps.shape[2])
         if (maps.shape[2] * stride, maps.shape[3] * stride) != grid.map_shape:
             raise ValueError(
@@ -69,7 +70,7 @@ class CartesianNeck(GridUser, BaseModule):
         return stride
 
     def _resample(self, maps: Tensor, polar: Grid, target: CartesianGrid) -> Tensor:
-        key = (self._stride(maps, polar), maps.device)
+        key = (self._exact_stride(maps, polar), maps.device)
         if key not in self._tables:
             with torch.inference_mode(False):
                 self._tables[key] = polar_table(polar, target, *key)

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
-from ..files import atomic_path
+from ..files import save_figure
 from .grids import Grid, HCSGrid
 from .voxels import voxelize
 
@@ -92,5 +92,4 @@ def plot_occupancy(named: dict[str, Occupancy], path: Path) -> None:
         ylabel="cells in a scan",
     )
     histogram.legend()
-    with atomic_path(path) as partial:
-        figure.savefig(partial, format=path.suffix[1:] or "png", dpi=90)
+    save_figure(figure, path, dpi=90)

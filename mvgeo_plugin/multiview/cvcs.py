@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from mmengine.dataset import DefaultSampler
 
-from ..files import natural_key, read_json
+from ..files import list_folders, read_json
 from ..geometry import Camera, GroundArea, Rig
 from ..geometry.calibration import camera_from_entries, face_the_ground
 from ..readers.frames import frame_number, numbered_files
@@ -49,10 +49,6 @@ def _read_view(path: Path) -> _ViewLabels:
     )
 
 
-def _folders(parent: Path) -> list[Path]:
-    return sorted((path for path in parent.glob("[!.]*") if path.is_dir()), key=lambda path: natural_key(path.name))
-
-
 class CVCSDataset(MultiViewDataset):
     """The truth of a sample is everyone whom one of its cameras sees.
 
@@ -76,9 +72,9 @@ class CVCSDataset(MultiViewDataset):
 
     def load_data_list(self) -> list[dict[str, Any]]:
         folder = self.root / ("test" if self.split == "test" else "train")
-        scenes = _folders(folder)
+        scenes = list_folders(folder)
         parts = {"train": scenes[:-_VAL_SCENES], "val": scenes[-_VAL_SCENES:], "test": scenes}
-        frames = [frame for part in SPLITS[self.split] for scene in parts[part] for frame in _folders(scene)]
+        frames = [frame for part in SPLITS[self.split] for scene in parts[part] for frame in list_folders(scene)]
         if not frames:
             raise FileNotFoundError(
                 f"{folder} has no scene_NN/<frame>/ for the {self.split} split. Point --data-root at CVCS."

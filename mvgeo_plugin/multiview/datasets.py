@@ -11,7 +11,7 @@ import numpy as np
 from mmengine.dataset import BaseDataset
 from mmengine.logging import print_log
 
-from ..engine.visualizer import spread
+from ..engine.spacing import spread
 from ..readers.frames import numbered_files
 from ..readers.images import IMAGE_SUFFIXES
 from ..readers.recordings import frame_numbers, read_in_step

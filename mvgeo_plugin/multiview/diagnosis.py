@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ..engine.visualizer import spread
+from ..engine.spacing import spread
 from ..geometry import GroundArea, Rig, UnifiedCamera, in_image
+from ..geometry.cameras import same_shape
 from ..readers.recordings import frame_numbers, read_in_step
 from .bodies import PERSON_HEIGHT, is_side_view, on_ground
 from .scene import People, Scene, fits_principal_point
-from .transforms import same_shape
 
 Sizes = list[tuple[int, int]]
 # In metres. No camera that shows single people hangs outside this range.

@@ -10,8 +10,8 @@ import numpy as np
 
 from ..engine.visualizer import put_text
 from ..geometry import Camera, GroundArea, GroundGrid, Rig
+from ..geometry.cameras import resizing
 from .bodies import PERSON_HEIGHT, on_ground
-from .transforms import resizing
 
 # Blue, green, red.
 _GRID, _X_AXIS, _Y_AXIS, _TEXT, _PAPER = (

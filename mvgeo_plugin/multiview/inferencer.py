@@ -1,6 +1,5 @@
 """Finding people in recordings, a frame at a time."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
@@ -15,7 +14,7 @@ from mmengine.logging import print_log
 from mmengine.registry import DATASETS
 
 from ..engine.inferencer import SafeInferencer
-from ..files import PathLike
+from ..files import PathLike, as_list
 from ..readers.recordings import frame_numbers, read_in_step
 from .datasets import FixedRigDataset
 from .diagnosis import require_consistency, with_image_sizes
@@ -66,7 +65,7 @@ class MultiViewInferencer(SafeInferencer):
 
     def read_scene(self, inputs: PathLike | Sequence[PathLike | None] = ()) -> Scene:
         """The checked scene that these inputs name."""
-        paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+        paths = as_list(inputs)
         sources = [None if path in (None, "-") else Path(str(path)) for path in paths]
         first = sources[0] if sources else None
         if first and (first.suffix.lower() in SCENE_SUFFIXES or (first / "scene.yaml").is_file()):

@@ -11,7 +11,7 @@ import numpy as np
 from mmengine.logging import print_log
 from scipy.spatial.transform import Rotation
 
-from ..engine.visualizer import spread
+from ..engine.spacing import spread
 from ..geometry import Camera, Rig
 from ..readers.recordings import read_in_step
 from .bodies import body_boxes, body_corners, is_side_view

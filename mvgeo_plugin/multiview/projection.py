@@ -12,9 +12,9 @@ from torch import Tensor
 
 from ..geometry import Camera, GroundGrid, in_image
 from ..geometry.arrays import as_float_tensor
+from ..geometry.cameras import resizing
 from ..geometry.sampling import SamplingTable
 from .structures import GroundViews, MultiViewSample
-from .transforms import resizing
 
 # About 600 MB of tables. The cameras of the sample at hand are kept in any case.
 _MAX_CACHED_POINTS = 2**23

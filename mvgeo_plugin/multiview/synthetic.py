@@ -36,12 +36,15 @@ def corner_rig(layout: Layout) -> Rig:
     return Rig(cameras)
 
 
+def uncrowded(positions: np.ndarray) -> np.ndarray:
+    """Whether each of the positions (N, 2) keeps 0.7 m from all before it."""
+    return ~np.tril(np.linalg.norm(positions[:, None] - positions, axis=-1) < 0.7, -1).any(1)
+
+
 def _draw_ids(layout: Layout, random: np.random.Generator) -> np.ndarray:
-    """The position ids of up to ten people, who keep 0.7 m apart."""
+    """The position ids of up to ten people."""
     ids = random.integers(np.prod(layout.id_grid), size=random.integers(11))
-    positions = layout.positions(ids)
-    crowded = np.tril(np.linalg.norm(positions[:, None] - positions, axis=-1) < 0.7, -1).any(1)
-    return ids[~crowded]
+    return ids[uncrowded(layout.positions(ids))]
 
 
 def _write_calibration(folder: Path, camera: Camera, unit: str) -> None:

@@ -15,6 +15,7 @@ from ..geometry import Camera, GroundArea, Rig, UnifiedCamera, looking_down, sav
 from ..readers.tables import write_table
 from .datasets import SceneDataset
 from .scene import Scene
+from .synthetic import uncrowded
 
 ROOM = GroundArea(0, 8, 0, 6)
 IMAGE_SIZE = (384, 384)
@@ -42,11 +43,10 @@ def _empty_room(camera: Camera) -> np.ndarray:
 
 
 def _draw_positions(random: np.random.Generator) -> np.ndarray:
-    """Up to ten people, who keep 0.7 m apart, to the millimetre."""
+    """Up to ten people, to the millimetre."""
     corners = (ROOM.x_min, ROOM.y_min), (ROOM.x_max, ROOM.y_max)
     positions = random.uniform(*corners, (random.integers(11), 2)).round(3)
-    crowded = np.tril(np.linalg.norm(positions[:, None] - positions, axis=-1) < 0.7, -1).any(1)
-    return positions[~crowded]
+    return positions[uncrowded(positions)]
 
 
 def _write_description(root: Path, rig: Rig) -> None:

@@ -12,21 +12,12 @@ import numpy as np
 import torch
 from mmengine.structures import InstanceData
 
+from ..geometry.cameras import resizing, same_shape
 from ..readers.images import read_image
 from .bodies import body_boxes
 from .structures import MultiViewSample
 
 Results = dict[str, Any]
-
-
-def resizing(source: Sequence[int], target: Sequence[int]) -> np.ndarray:
-    """The matrix (3, 3) that takes pixels along when an image of one (width, height) becomes another."""
-    x, y = target[0] / source[0], target[1] / source[1]
-    return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
-
-
-def same_shape(size: Sequence[int], other: Sequence[int]) -> bool:
-    return abs(size[0] * other[1] / (size[1] * other[0]) - 1) <= 0.02
 
 
 class LoadViews:

@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ..files import PathLike
+from ..files import PathLike, as_list
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 
@@ -40,7 +40,7 @@ def find_images(folder: Path) -> list[Path]:
 
 def image_paths(images: PathLike | Sequence[PathLike]) -> list[Path]:
     """Files as they are, and the images in folders."""
-    given = [Path(path) for path in ([images] if isinstance(images, str | os.PathLike) else images)]
+    given = [Path(path) for path in as_list(images)]
     files = [file for path in given for file in (find_images(path) if path.is_dir() else [path])]
     if not files:
         raise ValueError(f"No images in {', '.join(map(str, given))}")

@@ -1,6 +1,7 @@
 """Reading several cameras' image folders or video files in step, a frame at a time."""
 
 import heapq
+import logging
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -61,7 +62,7 @@ def _views(source: Path, camera: int, wanted: Collection[int] | None) -> Iterato
         for frame in count() if wanted is None else range(max(wanted, default=-1) + 1):
             if not video.grab():
                 if frame < video.get(cv2.CAP_PROP_FRAME_COUNT) - 1:
-                    print_log(f"{source} breaks off after {frame} frames", "current", level=30)
+                    print_log(f"{source} breaks off after {frame} frames", "current", level=logging.WARNING)
                 return
             if wanted is None or frame in wanted:
                 decoded, image = video.retrieve()

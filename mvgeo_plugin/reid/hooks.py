@@ -13,8 +13,9 @@ from mmengine.model import BaseTTAModel
 from mmengine.runner import Runner
 from tqdm import tqdm
 
+from ..engine.distributed import unwrapped
 from ..engine.hooks import DrawPredictionsHook
-from ..engine.visualizer import spread
+from ..engine.spacing import spread
 from ..readers.images import read_image
 from .trials import Embedded, trials_of
 from .visualizer import ranking_tiles
@@ -63,7 +64,7 @@ class ReIDCheckHook(Hook):
     """Before the run, names unreadable images, a head with too few classes, and data that could give no true score."""
 
     def before_train(self, runner: Runner) -> None:
-        training, model = _infos(runner.train_dataloader.dataset), getattr(runner.model, "module", runner.model)
+        training, model = _infos(runner.train_dataloader.dataset), unwrapped(runner.model)
         if model.head.num_classes < (needed := 1 + max(info["gt_label"] for info in training)):
             raise ValueError(f"The head has {model.head.num_classes} classes. Set model.head.num_classes={needed}.")
         dataset = runner.val_dataloader.dataset if runner.val_loop else ()

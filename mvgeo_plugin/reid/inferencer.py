@@ -1,7 +1,6 @@
 """Finding the gallery images that look most like each query."""
 
 import hashlib
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -16,7 +15,7 @@ from mmengine.structures import BaseDataElement
 from tqdm import tqdm
 
 from ..engine.inferencer import SafeInferencer, pipeline_for_loaded_images
-from ..files import PathLike, atomic_path, write_json
+from ..files import PathLike, as_list, atomic_path, write_json
 from ..readers.images import image_paths, read_image
 from .features import as_array
 from .visualizer import ranking_tiles
@@ -82,9 +81,9 @@ class ReIDInferencer(SafeInferencer):
             picture_interval: Draw one query in so many; 0 draws none. By default, at most 500 pictures.
             keep_predictions: Whether to return them.
         """
-        if not self.gallery and (isinstance(inputs, str | os.PathLike) or len(inputs) < 2):
+        sources = as_list(inputs)
+        if not self.gallery and len(sources) < 2:
             raise ValueError("Name the gallery's folder, and then the queries.")
-        sources = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
         queries = image_paths(sources if self.gallery else sources[1:])
         asked = self.embed(queries)
         if not self.gallery:

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from tqdm import tqdm
 
-from ..files import atomic_path
+from ..files import save_figure
 from ..readers.tables import write_table
 from .metrics import ReIDRankingMetric
 from .neighbours import find_neighbours
@@ -58,5 +58,4 @@ class RerankSweepMetric(ReIDRankingMetric):
             panel.set(xlabel=name, title=fixed)
         panels[0].set_ylabel("mAP (%)")
         panels[0].legend()
-        with atomic_path(self.out_dir / "rerank_sweep.png") as partial:
-            figure.savefig(partial, format="png")
+        save_figure(figure, self.out_dir / "rerank_sweep.png")

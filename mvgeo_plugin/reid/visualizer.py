@@ -9,7 +9,8 @@ import numpy as np
 from mmengine.config import Config
 from mmengine.structures import BaseDataElement
 
-from ..engine.visualizer import DETECTION, TRUTH, PictureVisualizer, put_text, spread
+from ..engine.spacing import spread
+from ..engine.visualizer import DETECTION, TRUTH, PictureVisualizer, put_text
 from ..readers.images import read_image
 from .mining import RULES, mine_positives
 from .relations import relation_matrices

@@ -13,13 +13,13 @@ from mmengine.registry import DATASETS
 from mmengine.runner import Runner
 from tqdm import tqdm
 
+from ..engine.distributed import unwrapped
 from ..engine.hooks import innermost_dataset
 from ..kitti import Objects
 from ..kitti.drives import has_drives
 from ..kitti.folder import split_frames
 from .datasets import KittiViewpointDataset
-from .metrics import detections_of
-from .sightings import FrameSet, Sightings
+from .sightings import FrameSet, Sightings, detections_of
 
 _LOSE_ALPHAS = ("RandomErasing", "Albu", "CopyPaste", "InstaBoost", "PackDetInputs")
 
@@ -47,7 +47,7 @@ class SceneFitHook(Hook):
     def _detectors(runner: Runner) -> list[Any]:
         """The one that is trained, and then any average of it, which is the one that is validated and saved."""
         averages = [hook.ema_model.module for hook in runner.hooks if isinstance(hook, EMAHook)]
-        return [getattr(runner.model, "module", runner.model), *averages]
+        return [unwrapped(runner.model), *averages]
 
     def _check(self, runner: Runner, dataset: Any, head: Any) -> None:
         for name in _LOSE_ALPHAS:

@@ -12,7 +12,7 @@ from ..files import PathLike, write_json
 from ..kitti import write_objects
 from ..kitti.calibration import read_projection
 from ..readers.images import image_paths, read_image
-from .metrics import detections_of
+from .sightings import detections_of
 
 _FIELDS = ("bboxes", "scores", "alphas", "viewpoints", "elongations")
 

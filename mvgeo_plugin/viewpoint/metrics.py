@@ -1,6 +1,6 @@
 """KITTI's scores and MPPE as an MMEngine metric."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +9,8 @@ from mmengine.evaluator import BaseMetric
 
 from ..kitti import Objects
 from ..kitti.folder import KittiFrame, labels_or_submission
-from ..kitti.objects import NO_ANGLE
 from .scores import viewpoint_scores
-from .sightings import as_objects
-
-
-def detections_of(instances: Mapping[str, Any], classes: Sequence[str], angle: str = "alphas") -> Objects:
-    boxes, scores = (instances[key].detach().double().cpu().numpy() for key in ("bboxes", "scores"))
-    alphas = instances[angle].detach().double().cpu().numpy() if angle in instances else np.full(len(boxes), NO_ANGLE)
-    return as_objects(boxes, np.array(classes)[instances["labels"].cpu().numpy()], scores, alphas)
+from .sightings import detections_of
 
 
 class KittiViewpointMetric(BaseMetric):

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from mmengine.logging import print_log
 
-from ..files import atomic_path, list_files
+from ..files import list_files, write_text
 from ..kitti import Objects, read_objects
 from ..kitti.folder import split_frames
 from ..kitti.objects import NO_ANGLE, frame_names, read_object_words
@@ -38,8 +38,7 @@ class ResultFolder:
                         if estimates.alphas[row] != self.objects.alphas[row]:
                             words[3] = f"{estimates.alphas[row]:.4f}"
                         table.writerow([as_text(name), number, *(f"{column[row]:.3g}" for column in estimates[1:5])])
-                with atomic_path(out_dir / "data" / file.name) as partial:
-                    partial.write_text("".join(" ".join(words) + "\n" for words in lines), encoding="utf-8")
+                write_text(out_dir / "data" / file.name, "".join(" ".join(words) + "\n" for words in lines))
 
 
 def with_alphas(objects: Objects, alphas: np.ndarray) -> Objects:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..files import atomic_path
+from ..files import save_figure
 from ..kitti import Objects, score_objects
 from ..kitti.curves import LEVELS
 from ..kitti.objects import NO_ANGLE
@@ -29,8 +29,7 @@ def _plot(matrices: dict[str, np.ndarray], path: Path) -> None:
             for row, column in np.argwhere(shares >= 0.005):
                 colour = "white" if shares[row, column] > 0.6 else "black"
                 panel.text(column, row, f"{100 * shares[row, column]:.0f}", ha="center", va="center", color=colour)
-    with atomic_path(path) as partial:
-        figure.savefig(partial, format="png")
+    save_figure(figure, path)
 
 
 def viewpoint_scores(

@@ -1,6 +1,6 @@
 """Boxes in images, with all that the scene models know of each."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -82,6 +82,12 @@ def as_objects(boxes: np.ndarray, names: Any, scores: np.ndarray, alphas: np.nda
     values = np.tile([-1.0, -1, 0, 0, 0, 0, 0, -1, -1, -1, -1000, -1000, -1000, NO_ANGLE, 0], (len(boxes), 1))
     values[:, 2], values[:, 3:7], values[:, 14] = alphas, boxes, scores
     return Objects(np.asarray(names, str), values, np.zeros(len(boxes), int))
+
+
+def detections_of(instances: Mapping[str, Any], classes: Sequence[str], angle: str = "alphas") -> Objects:
+    boxes, scores = (instances[key].detach().double().cpu().numpy() for key in ("bboxes", "scores"))
+    alphas = instances[angle].detach().double().cpu().numpy() if angle in instances else np.full(len(boxes), NO_ANGLE)
+    return as_objects(boxes, np.array(classes)[instances["labels"].cpu().numpy()], scores, alphas)
 
 
 class FrameSet:

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ...files import atomic_path
+from ...files import save_figure
 from ...geometry import Camera
 from .fitting import Fit
 
@@ -56,5 +56,4 @@ def plot_residuals(fit: Fit, path: Path) -> None:
     _draw_by_frame(by_frame, fit)
     for index, camera in enumerate(cameras):
         _draw_view(views.add_subplot(rows, columns, index + 1), fit, index, camera)
-    with atomic_path(path) as partial:
-        figure.savefig(partial, format="png", dpi=100)
+    save_figure(figure, path, dpi=100)

@@ -1,6 +1,5 @@
 """The whole calibration, from recordings or points to cameras."""
 
-import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...files import PathLike
+from ...files import PathLike, as_list
 from ...geometry import Camera
 from .checks import refuse_unsound
 from .fitting import fit_rig
@@ -116,7 +115,7 @@ def calibrate(
         image_size: The (width, height) behind ready-made points.
         threshold: See `find_lamp`.
     """
-    listed = [sources] if isinstance(sources, str | os.PathLike) else sources
+    listed = as_list(sources)
     tracks = [source for source in listed if isinstance(source, LampTrack)]
     paths = [Path(source) for source in listed if not isinstance(source, LampTrack)]
     if tracks and paths:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...files import PathLike, atomic_path
+from ...files import PathLike, write_text
 from ...geometry import Camera, UnifiedCamera, save_cameras
 from .checks import list_warnings
 from .fitting import Fit
@@ -94,6 +94,5 @@ class Calibration:
         from .plot import plot_residuals  # Only this waits for Matplotlib.
 
         save_cameras(Path(folder, "cameras.json"), self.cameras)
-        with atomic_path(Path(folder, "report.md")) as partial:
-            partial.write_text(self.report(), encoding="utf-8")
+        write_text(Path(folder, "report.md"), self.report())
         plot_residuals(self.fit, Path(folder, "residuals.png"))
