@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from mvgeo_plugin import cells, kitti
+from mvgeo_plugin import kitti
 from mvgeo_plugin.fisheye.calibration import point_files
 from mvgeo_plugin.fisheye.calibration.synthetic import ceiling_camera
 from mvgeo_plugin.fisheye.layouts import read_files
@@ -17,6 +17,7 @@ from mvgeo_plugin.kitti.drives import drive_numbers
 from mvgeo_plugin.lidar.box_file import read_boxes
 from mvgeo_plugin.multiview.positions_file import read_positions, write_positions
 from mvgeo_plugin.multiview.scene_file import read_scene_file
+from mvgeo_plugin.readers import cells
 from mvgeo_plugin.readers.view_labels import read_view_labels
 from mvgeo_plugin.reid.datasets import ReIDFolderDataset
 from mvgeo_plugin.reid.image_lists import read_list
