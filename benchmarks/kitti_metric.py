@@ -33,9 +33,12 @@ def table_row(true_frames: list[kitti.Objects], found_frames: list[kitti.Objects
         "all": lambda: kitti.score_objects(truth, found, classes),
     }
     seconds = median_seconds(runs, repeats)
-    peer, ours, everything = (
-        f"{1000 * seconds[name]:,.0f} ms, {traced_megabytes(run):,.0f} MB" for name, run in runs.items()
-    )
+    cells = {name: f"{1000 * value:,.0f} ms" for name, value in seconds.items()}
+    for name, run in runs.items():
+        # On more frames, tracing mmdet3d takes minutes.
+        if name != "mmdet3d" or len(true_frames) < 10_000:
+            cells[name] += f", {traced_megabytes(run):,.0f} MB"
+    peer, ours, everything = cells.values()
     ratio = seconds["mmdet3d"] / seconds["ours"]
     return f"| {len(true_frames)} | {len(classes)} | {peer} | {ours} | {ratio:.1f}x | {everything} |"
 
