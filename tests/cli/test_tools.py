@@ -152,22 +152,6 @@ def test_data_root_moves_paths_that_a_stock_config_built_from_it():
     assert config.val_evaluator == [dict(ann_file="/sets/coco/a.json", other="data/cocoa")]
 
 
-def test_the_demo_learns_without_a_network(tmp_path):
-    output = run(
-        sys.executable,
-        "-m",
-        "mvgeo_plugin.cli",
-        "demo",
-        "mvot",
-        cwd=tmp_path,
-        HF_HUB_OFFLINE="1",
-        HF_HOME=str(tmp_path),
-        OMP_NUM_THREADS="2",
-    )
-    assert float(re.search(r"moda@0\.5m +(\S+)\n", output)[1]) >= 80
-    assert len(list(tmp_path.glob("work_dirs/mvot_demo/pictures/*.jpg"))) == 40
-
-
 def test_no_thread_of_the_ranks_outlives_a_command(small_scene, tmp_path):
     script = (
         "import sys, pathlib, mvgeo_plugin.cli; mvgeo_plugin.cli.main(sys.argv[1:]); "

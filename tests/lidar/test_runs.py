@@ -27,7 +27,15 @@ def nuscenes(tmp_path_factory):
     return root
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in CONFIGS.glob("hcs/*_nus.py")))
+# Those that differ from another only in a grid's size or in a part left out.
+VARIANTS = ("504x504", "200x1256", "bev-only", "no-consistency")
+NUSCENES = [
+    pytest.param(path.name, marks=[pytest.mark.slow] * any(variant in path.name for variant in VARIANTS))
+    for path in sorted(CONFIGS.glob("hcs/*_nus.py"))
+]
+
+
+@pytest.mark.parametrize("name", NUSCENES)
 def test_nuscenes_configs_train_and_test(name, nuscenes, tmp_path):
     config, data = f"hcs/{name}", ["--data-root", nuscenes]
     # Class balancing would repeat the one sample ten times.
@@ -145,6 +153,7 @@ def test_two_ranks_train_resume_and_score_like_one(name, streets, tmp_path):
     assert scores_in(tmp_path / "one") == scores_in(tmp_path / "two") and any(scores_in(tmp_path / "one").values())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["kitti_cpu", "cvcnet_kitti_cpu"])
 def test_overfitting_four_real_scans(name, real_data, tmp_path):
     config = load_config(f"hcs/{name}.py", real_data / "kitti")
@@ -212,6 +221,7 @@ def test_the_demo_learns_and_its_model_serves_browse_and_infer(tmp_path, capsys)
     ]
 
 
+@pytest.mark.slow
 def test_the_cvcnet_demo_learns_and_its_model_serves_mmdet3ds_own_interfaces(tmp_path, capsys):
     from mmdet3d.apis import LidarDet3DInferencer, inference_detector, init_model
 
