@@ -10,12 +10,12 @@ from types import ModuleType
 from .startup import importing
 
 try:
-    import cv2  # noqa: F401
+    from cv2 import imdecode  # noqa: F401
 except ImportError as error:
     # Said here, since `mvgeo doctor` could not start either.
     raise ImportError(
-        f"OpenCV cannot be imported: {error}. Without libGL, run `apt-get install libgl1 libglib2.0-0`, or "
-        "`pip install --force-reinstall --no-deps opencv-python-headless`; for NumPy 1, add `<4.12`."
+        f"OpenCV cannot be imported: {error}. Run `pip install --force-reinstall --no-deps opencv-python-headless`, "
+        "with `<4.12` for NumPy 1. If only libGL is missing, `apt-get install libgl1 libglib2.0-0` serves too."
     ) from error
 
 with importing():

@@ -20,5 +20,6 @@ train_dataloader = dict(dataset=dict(dataset, pipeline=train_pipeline))
 val_dataloader = test_dataloader = dict(dataset=dict(dataset, pipeline=[*load, dict(type="PackInputs")]))
 
 train_cfg = dict(max_epochs=6)
-optim_wrapper = dict(type="OptimWrapper", optimizer=dict(type="AdamW", lr=2e-3, weight_decay=0.05, fused=True))
+fused = __import__("torch").__version__ >= "2.4"  # Older ones fuse on a GPU only.
+optim_wrapper = dict(type="OptimWrapper", optimizer=dict(type="AdamW", lr=2e-3, weight_decay=0.05, fused=fused))
 param_scheduler = dict(type="RelativeOneCycleLR", pct_start=0.1, by_epoch=False)

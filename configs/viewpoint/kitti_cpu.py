@@ -48,8 +48,9 @@ val_dataloader = test_dataloader = dict(
 default_hooks = dict(scene=dict(split="train"))
 
 train_cfg = dict(max_epochs=30, val_interval=1000)
+fused = __import__("torch").__version__ >= "2.4"  # Older ones fuse on a GPU only.
 optim_wrapper = dict(
-    optimizer=dict(_delete_=True, type="AdamW", lr=2e-3, weight_decay=0.05, fused=True), clip_grad=dict(max_norm=10)
+    optimizer=dict(_delete_=True, type="AdamW", lr=2e-3, weight_decay=0.05, fused=fused), clip_grad=dict(max_norm=10)
 )
 param_scheduler = [dict(type="RelativeOneCycleLR", pct_start=0.1, by_epoch=False)]
 auto_scale_lr = dict(base_batch_size=2)

@@ -44,7 +44,9 @@ def _parse(arguments: Sequence[str]) -> tuple[str, argparse.Namespace]:
 def _explain(error: Exception) -> str | None:
     """The message for a mistake of the user's, or None for what may be a fault in the code."""
     text = str(error.args[0] if isinstance(error, KeyError) and error.args else error)
-    if isinstance(error, ValueError | OSError | ModuleNotFoundError) or "registry. Please check" in text:
+    if isinstance(error, ModuleNotFoundError) or "is incompatible. Please install" in text:
+        return f"{text}\n`mvgeo doctor` prints the commands that mend this environment."
+    if isinstance(error, ValueError | OSError) or "registry. Please check" in text:
         return text
     if isinstance(error, TypeError) and "__init__() got an unexpected keyword" in text:
         return f"{text}. Check the spelling. A config that changes a part's type needs `_delete_=True` in that part."

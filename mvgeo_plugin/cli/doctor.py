@@ -54,13 +54,11 @@ def _run_an_operator(device: str) -> None:
 
 def _mmcv_traps() -> Iterator[Trap]:
     version, detectors = _version("mmcv") or _version("mmcv-lite"), ("mmdet", "mmdet3d")
-    if version is None:
+    if version is None or not any(map(find_spec, detectors)):
         return
-    rebuild = f"{pip('uninstall', '-y', 'mmcv', 'mmcv-lite')} && {mmcv_command()}"
+    rebuild = mmcv_command()
     if not digit_version("2.0.0rc4") <= digit_version(version) < digit_version("2.2.0"):
         yield Trap(f"mmcv {version}: mmdet and mmdet3d refuse all but 2.0 and 2.1.", rebuild, detectors)
-    elif not any(map(find_spec, detectors)):
-        return
     elif error := _failure(partial(_run_an_operator, "cpu")):
         cause = "mmcv-lite has none" if _version("mmcv-lite") else "they were not built, or built for another torch"
         yield Trap(f"mmcv's operators are missing: {cause} ({error}).", rebuild, detectors)

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -64,11 +65,13 @@ def load_config(args: argparse.Namespace) -> Config:
     return config
 
 
-def load_runner_config(args: argparse.Namespace) -> Config:
+def load_runner_config(
+    args: argparse.Namespace, default_folder: Callable[[Path], Path] = lambda config: Path("work_dirs", config.stem)
+) -> Config:
     config = load_config(args)
     os.environ.setdefault("LOCAL_RANK", str(args.local_rank))
     config.launcher = args.launcher
-    config.work_dir = args.work_dir or config.get("work_dir") or f"work_dirs/{Path(args.config).stem}"
+    config.work_dir = args.work_dir or config.get("work_dir") or str(default_folder(find_config(args.config)))
     return config
 
 

@@ -7,6 +7,7 @@ from mmengine.config import Config
 from mmengine.device import get_device
 
 from ..engine.checkpoints import latest_checkpoint
+from ..files import atomic_path
 from .options import add_runner_arguments, build_runner, load_runner_config
 
 
@@ -32,8 +33,21 @@ def resume_from(config: Config, named: str) -> None:
         print(f"No checkpoint in {config.work_dir} to resume from: starting afresh.")
 
 
+def _own_folder(config: Path) -> Path:
+    """`work_dirs/<name>`, unless a config of that name from another folder has trained there."""
+    family, usual = config.resolve().parent.name, Path("work_dirs", config.stem)
+    owner = usual / ".config_folder"
+    if not owner.is_file():
+        with atomic_path(owner, shared=True) as partial:
+            partial.write_text(family)
+    elif owner.read_text() != family:
+        print(f"{usual} holds a run of {owner.read_text()}/{config.name}. This one goes to {usual}_{family}.")
+        return Path(f"{usual}_{family}")
+    return usual
+
+
 def run(args: argparse.Namespace) -> None:
-    config = load_runner_config(args)
+    config = load_runner_config(args, _own_folder)
     if args.amp:
         if get_device() == "cpu":
             raise ValueError("--amp needs a GPU, and none was found. Leave the flag out.")

@@ -26,7 +26,7 @@ def start_cpu_ranks(launcher: str, port: int | None = None, timeout: float | Non
         hosts = subprocess.check_output(["scontrol", "show", "hostname", os.environ["SLURM_NODELIST"]], text=True)
         os.environ["MASTER_ADDR"] = hosts.split()[0]
     os.environ.setdefault("MASTER_PORT", str(port or 29500))
-    torch.distributed.init_process_group("gloo", timeout=timedelta(seconds=timeout) if timeout else None)
+    torch.distributed.init_process_group("gloo", timeout=timedelta(seconds=timeout or 1800))
 
 
 def stop_ranks() -> None:

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import cv2
 import pytest
@@ -161,3 +162,13 @@ def test_no_thread_of_the_ranks_outlives_a_command(small_scene, tmp_path):
     rank = dict(RANK="0", WORLD_SIZE="1", LOCAL_RANK="0", MASTER_ADDR="127.0.0.1", MASTER_PORT=free_port())
     threads = run(sys.executable, "-c", script, *arguments, **rank).split("threads:")[1]
     assert "python" in threads and "gloo" not in threads
+
+
+def test_two_configs_of_one_name_keep_their_own_checkpoints(small_scene, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for folder in ("mine", "yours", "mine"):
+        Path(folder).mkdir(exist_ok=True)
+        Path(folder, "net.py").write_text(f"_base_ = [{DEMO!r}]\nowner = {folder!r}")
+        main(["train", f"{folder}/net.py", "--data-root", str(small_scene), *QUICK, "train_cfg.max_epochs=1"])
+    stored = {path.parent.name: torch.load(path)["meta"]["cfg"] for path in Path().glob("work_dirs/*/epoch_1.pth")}
+    assert stored.keys() == {"net", "net_yours"} and "'mine'" in stored["net"] and "'yours'" in stored["net_yours"]
