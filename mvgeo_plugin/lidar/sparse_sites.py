@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from .sparse_products import Pairs
+from .voxels import unravel
 
 ELEVATION, AZIMUTH, RADIUS = AXES = (0, 1, 2)
 
@@ -85,7 +86,7 @@ class Sites:
         table = self.coors.new_full((len(keys), 3 ** len(axes)), -1)
         cells = outputs * table.shape[1] + taps.flatten().index_select(0, kept)
         table.view(-1).scatter_(0, cells, (kept >> len(axes)).int())
-        coors = torch.stack(torch.unravel_index(keys, (self.clouds, *shape)), 1).int()
+        coors = unravel(keys, (self.clouds, *shape))
         return Sites(coors, shape, self.clouds, self.wraps), Pairs(table, len(self.coors))
 
     def fold(self, features: Tensor, axis: int) -> Tensor:

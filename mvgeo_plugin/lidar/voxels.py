@@ -38,6 +38,12 @@ class Voxels:
         return sums.scatter_add_(1, self.index.expand_as(values), values) / self.counts.clamp(min=1)
 
 
+def unravel(keys: Tensor, shape: Sequence[int]) -> Tensor:
+    """Flat indices (N,) to coordinates (N, len(shape)) in int32. torch has no `unravel_index` before 2.2."""
+    strides = keys.new_tensor([math.prod(shape[axis + 1 :]) for axis in range(len(shape))])
+    return (keys[:, None] // strides % keys.new_tensor(shape)).int()
+
+
 def voxelize(clouds: Sequence[Any], grid: Grid) -> Voxels:
     """Takes clouds (n, D) whose first three values are x, y and z, as arrays or tensors.
 
@@ -67,5 +73,5 @@ def voxelize(clouds: Sequence[Any], grid: Grid) -> Voxels:
     # Narrow keys sort in half the time.
     keys = keys.int() if len(tensors) * math.prod(grid.bins) < 2**31 else keys
     filled, index, counts = keys.unique(return_inverse=True, return_counts=True)
-    coors = torch.stack(torch.unravel_index(filled, (len(tensors), *reversed(grid.bins))), 1).int()
+    coors = unravel(filled, (len(tensors), *reversed(grid.bins)))
     return Voxels(torch.cat([take(hcs), take(values)]), places, index, coors, counts, len(finite) - int(finite.sum()))
