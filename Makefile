@@ -7,7 +7,7 @@ demo: core
 	$(BIN)/mvgeo demo mvot
 
 test: full
-	$(PYTEST) --dist loadfile --cov --cov-report=term:skip-covered --cov-fail-under=90
+	$(PYTEST) --dist loadfile --no-loadscope-reorder --cov --cov-report=term:skip-covered --cov-fail-under=90
 
 accuracy: full
 	$(PYTEST) -m slow
