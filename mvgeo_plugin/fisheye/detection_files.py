@@ -174,8 +174,8 @@ def _read_json(path: Path, rig: Rig, camera: int, min_score: float, person_ids: 
         with naming(f"{path}, image {index}"):
             _require_size(image, size)
             name = str(image.get("file_name", image.get("id")))
-            frames[_image_id(image.get("id"))] = _frame_of(name)
-            names.add(name, _frame_of(name))
+            frames[_image_id(image.get("id"))] = frame = _frame_of(name)
+            names.add(name, frame)
     empty, rows = list(frames.values()), []
     for index, record in enumerate(records, 1):
         try:

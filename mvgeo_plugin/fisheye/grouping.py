@@ -12,6 +12,16 @@ _MOST_SWEEPS = 8
 
 
 @numba.njit(cache=True)
+def _members(people: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """(N, K): each person's box in each camera, or -1, from each box's person."""
+    members = np.full((len(people), len(edges) - 1), -1)
+    for camera in range(len(edges) - 1):
+        for box in range(edges[camera], edges[camera + 1]):
+            members[people[box], camera] = box
+    return members
+
+
+@numba.njit(cache=True)
 def _reassign(odds: np.ndarray, low: int, high: int, people: np.ndarray) -> bool:
     """Gives one camera's boxes their best people, the other cameras' staying. Says whether that was a gain."""
     columns, count = np.full(len(people), -1), 0
@@ -45,10 +55,7 @@ def _match_jointly(odds: np.ndarray, edges: np.ndarray, partners: np.ndarray) ->
         calm = 0 if gained or step < cameras else calm + 1
         if calm >= cameras - 1 and step >= cameras - 1:
             break
-    members = np.full((len(odds), cameras), -1)
-    for camera in range(cameras):
-        for box in range(edges[camera], edges[camera + 1]):
-            members[people[box], camera] = box
+    members = _members(people, edges)
     for box in range(len(odds)):
         for camera in range(cameras):
             if members[people[box], camera] != box:
@@ -74,11 +81,7 @@ def _match_pairs(distances: np.ndarray, edges: np.ndarray, partners: np.ndarray,
 @numba.njit(cache=True)
 def _join(distances: np.ndarray, edges: np.ndarray, partners: np.ndarray, leaders: np.ndarray) -> None:
     """Merges partners into people, the closest first. `leaders` holds each box's person, as its first box."""
-    cameras = len(edges) - 1
-    members = np.full((len(distances), cameras), -1)
-    for camera in range(cameras):
-        for box in range(edges[camera], edges[camera + 1]):
-            members[leaders[box], camera] = box
+    cameras, members = len(edges) - 1, _members(leaders, edges)
     links = [
         (distances[box, partners[box, camera]], box, partners[box, camera])
         for box in range(len(distances))

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from itertools import islice
@@ -23,16 +23,15 @@ from .structures import Instant, Recording
 _BLOCK = 256
 
 
-def _with_images(recording: Recording, wanted: Collection[int]) -> Iterator[Instant]:
-    """All instants, those of the wanted frames with their images."""
-    views = read_in_step(recording.sources, wanted) if wanted else iter(())
+def _with_images(recording: Recording, indices: range) -> Iterator[Instant]:
+    """These instants, each with the images that the cameras have of it."""
+    views = read_in_step(recording.sources, set(recording.frames[indices].tolist()))
     frame, images = -1, dict[int, Any]()
-    for instant in recording:
-        if instant.frame in wanted:
-            while frame < instant.frame:
-                frame, images = next(views, (2**63, {}))
-            if frame == instant.frame:
-                instant.images = [images.get(camera) for camera in range(len(recording.rig))]
+    for instant in map(recording.instant, indices):
+        while frame < instant.frame:
+            frame, images = next(views, (2**63, {}))
+        if frame == instant.frame:
+            instant.images = [images.get(camera) for camera in range(len(recording.rig))]
         yield instant
 
 
@@ -78,8 +77,8 @@ class RoomInferencer(SafeInferencer):
     def _run(self, recording: Recording, out_dir: Path | None, picture_interval: int | None) -> Iterator[list[Instant]]:
         names, frames = [camera.name for camera in recording.rig], recording.frames
         agreement = Agreement(names)
-        embedded = set(frames.tolist()) if self.model.rules.needs_features else set()
-        matched = self.model.predict(_with_images(recording, embedded))
+        every = range(len(frames))
+        matched = self.model.predict(_with_images(recording, every) if self.model.rules.needs_features else recording)
         instants = (replace(instant, images=()) for instant, _ in self.progress(matched, len(frames), 0))
         interval = -(-len(frames) // 100) if picture_interval is None else picture_interval
         drawn = dict.fromkeys(frames[::interval].tolist()) if out_dir and interval > 0 else {}
@@ -90,10 +89,10 @@ class RoomInferencer(SafeInferencer):
                 if write:
                     write(block)
                 yield block
-        for instant in _with_images(recording, drawn) if out_dir and drawn else ():
-            if instant.frame in drawn:
+        if out_dir and drawn:
+            for instant in _with_images(recording, every[::interval]):
                 instant.match = drawn[instant.frame]
-                self.visualize(None, instant, out_dir or "")
+                self.visualize(None, instant, out_dir)
         print_log(agreement.summary(), "current")
         for fault in agreement.faults():
             print_log(fault, "current", level=logging.WARNING)

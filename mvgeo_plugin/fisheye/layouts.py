@@ -66,11 +66,10 @@ def find_image_folder(root: Path) -> Path | None:
 
 
 def read_frida(root: Path, rig: Rig, segments: Sequence[int] | None = None) -> list[Recording]:
-    annotations, recordings = _needed(root, "Annotations"), []
+    annotations, frames, recordings = _needed(root, "Annotations"), _entry(root, "Frames"), []
     named = [_needed(annotations, f"Segment_{number}") for number in segments or ()]
     for segment in named or list_folders(annotations):
         files = [(folder.name, _needed(folder, "data2.json")) for folder in list_folders(segment)]
-        frames = _entry(root, "Frames")
         sources = find_sources(frames and _entry(frames, segment.name), rig)
         recordings.append(Recording(segment, rig, read_rotated_boxes(files, rig), sources, f"{segment.name}_"))
     return recordings

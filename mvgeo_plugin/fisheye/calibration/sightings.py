@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.interpolate import CubicSpline
 
+from ...engine.spacing import spread
 from ...geometry import Camera
 from .tracks import LampTrack
 
@@ -38,7 +39,7 @@ class Sightings:
         shifted = [track.frames - offset for track, offset in zip(tracks, offsets, strict=True)]
         frames, views = np.unique(np.concatenate(shifted), return_counts=True)
         frames = frames[views > 1]
-        frames = frames[np.linspace(0, len(frames) - 1, min(len(frames), MAX_INSTANTS)).round().astype(int)]
+        frames = frames[spread(range(len(frames)), MAX_INSTANTS)]
         rows = [np.searchsorted(own, frames).clip(max=len(own) - 1) for own in shifted]
         pixels = np.array([track.pixels[row] for track, row in zip(tracks, rows, strict=True)])
         seen = np.array([own[row] == frames for own, row in zip(shifted, rows, strict=True)])
